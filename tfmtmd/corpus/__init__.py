@@ -1,0 +1,1 @@
+"""Sentences and spans, tag schemes, file formats and text rules. No TensorFlow."""

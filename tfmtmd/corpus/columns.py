@@ -1,0 +1,108 @@
+"""Reads column files: a token a row, a blank line after each sentence."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+from tfmtmd.corpus import schemes
+from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.corpus.table import Table
+from tfmtmd.errors import UserError
+
+_log = logging.getLogger(__name__)
+
+UNSPACED = re.compile(
+    "["
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Myanmar, Khmer
+    "\u2e80-\u312f\u31f0-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han, kana, their marks
+    "\ufe30-\ufe4f\uff00-\uffef"  # vertical and full-width forms
+    "]"
+)
+"""Matches a character of a script that is written without spaces between words."""
+
+
+def holds_characters(sequences: Sequence[Sequence[str]]) -> bool:
+    """Tells whether the tokens are characters. One in a hundred may be longer, as emoji are."""
+    lengths = [len(token) for tokens in sequences for token in tokens]
+    return 100 * sum(length > 1 for length in lengths) <= len(lengths)
+
+
+def join_tokens(
+    tokens: Sequence[str], spans: Sequence[Span], *, characters: bool, line: int = 0
+) -> Sentence:
+    """Makes a sentence of tokens, and of spans whose offsets count them.
+
+    Characters are run together. Words get a space between them, except beside a script that is
+    written without spaces.
+    """
+    text = ""
+    offsets = []
+    for token in tokens:
+        if text and not characters and _needs_space(text[-1], token[0]):
+            text += " "
+        offsets.append((len(text), len(text) + len(token)))
+        text += token
+    moved = tuple(Span(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in spans)
+    return Sentence(text, moved, () if characters else tuple(offsets), line)
+
+
+def _needs_space(left: str, right: str) -> bool:
+    return not any(side.isspace() or UNSPACED.match(side) for side in (left, right))
+
+
+def read_tagged(
+    table: Table,
+    token_column: int | None = None,
+    tag_column: int | None = None,
+    *,
+    scheme: schemes.Scheme | None = None,
+    strict: bool = False,
+) -> list[Sentence]:
+    """Reads the spans that a column of tags marks.
+
+    Args:
+        table: The file's rows.
+        token_column: Counted from 0; by default the first, or the one after the token numbers.
+        tag_column: Counted from 0; by default `table.find_tag_column()`.
+        scheme: By default recognised from the tags.
+        strict: Leave out spans that break the scheme, where conlleval would repair them.
+    """
+    tag_column = table.find_tag_column() if tag_column is None else tag_column
+    tags = table.column(tag_column)
+    tokens = table.column(table.token_column if token_column is None else token_column)
+    scheme = scheme or schemes.detect_scheme(tags)
+    characters = holds_characters(tokens)
+
+    sentences = []
+    repaired_lines = []
+    for block, its_tokens, its_tags in zip(table.blocks, tokens, tags, strict=True):
+        if misfits := schemes.misfits(its_tags, scheme):
+            row = next(row for row in block if row.cells[tag_column] in misfits)
+            raise UserError(
+                f"{table.source}, line {row.line}: {row.cells[tag_column]!r} is not a "
+                f"{scheme.value} tag like the others. Write O, or a tag such as B-PER."
+            )
+        spans, repairs = schemes.tags_to_spans(its_tags, scheme)
+        repaired_lines += [block[span.start].line for span in repairs]
+        if strict:
+            spans = sorted(set(spans) - set(repairs))
+        sentences.append(join_tokens(its_tokens, spans, characters=characters, line=block[0].line))
+    if repaired_lines:
+        _log.warning(
+            "%s: %d span(s) break the %s scheme, the first on line %d; %s.",
+            table.source,
+            len(repaired_lines),
+            scheme.value,
+            repaired_lines[0],
+            "left out in strict mode" if strict else "repaired as conlleval reads them",
+        )
+    return sentences
+
+
+def read_words(table: Table, token_column: int | None = None) -> list[Sentence]:
+    """Reads the tokens alone, as a segmentation."""
+    tokens = table.column(table.token_column if token_column is None else token_column)
+    return [
+        Sentence.from_words(words, block[0].line)
+        for block, words in zip(table.blocks, tokens, strict=True)
+    ]

@@ -1,0 +1,62 @@
+"""Turns a user's file into lines of text."""
+
+import codecs
+import os
+import re
+from pathlib import Path
+
+from tfmtmd.errors import UserError
+
+# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+# Not str.splitlines, which also cuts at U+0085 and U+2028: corpora have those as tokens.
+_LINE_END = re.compile(r"\r*\n|\r")
+ENCODING_ADVICE = (
+    "Save it as UTF-8, or name its encoding: encoding=gbk in --dataset, "
+    "--encoding=gbk for other files."
+)
+
+
+def choose_encoding(head: bytes, encoding: str | None) -> str:
+    """Returns the encoding of a byte order mark in `head`, else `encoding`, else UTF-8."""
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise UserError(
+            f"Unknown encoding {encoding!r}. Use one of Python's names, such as utf-8 or gbk."
+        ) from None
+    marked = (name for mark, name in _MARKS.items() if head.startswith(mark))
+    return next(marked, encoding or "utf-8")
+
+
+def split_lines(text: str) -> list[str]:
+    """Cuts at LF, CRLF and CR. Drops byte order marks, which joined files have on any line."""
+    lines = [line.removeprefix("\ufeff") for line in _LINE_END.split(text)]
+    return lines if lines[-1] else lines[:-1]
+
+
+def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> list[str]:
+    """Reads a text file whole. Bytes that the encoding lacks are an error, never replaced."""
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    encoding = choose_encoding(data[:4], encoding)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = len(_LINE_END.findall(data[: error.start].decode(encoding, "replace"))) + 1
+        raise UserError(f"{path}, line {line}: not valid {encoding}. {ENCODING_ADVICE}") from None
+    if "\0" in text:
+        line = len(_LINE_END.findall(text, 0, text.index("\0"))) + 1
+        raise UserError(
+            f"{path}, line {line}: a NUL character, so this is not {encoding} text. "
+            f"{ENCODING_ADVICE}"
+        )
+    return split_lines(text)

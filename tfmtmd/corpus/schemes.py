@@ -1,0 +1,105 @@
+"""Reads the tag schemes that files use into spans."""
+
+import collections
+import enum
+import functools
+import re
+from collections.abc import Iterable, Sequence
+
+from tfmtmd.corpus.sentence import WORD, Span
+
+_PREFIXED = re.compile(r"(?P<role>[BIESLUM])(?:[-_](?P<label>\S(?:.*\S)?))?", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(?P<label>\S.*)[-_](?P<role>[BIESLUM])")
+_SYNONYMS = {"M": "I", "L": "E", "U": "S"}
+
+
+class Scheme(enum.Enum):
+    """How tags mark spans."""
+
+    BIO = "BIO"
+    IOB1 = "IOB1"  # B only parts two neighbouring spans of one label.
+    IOE = "IOE"
+    BIOES = "BIOES"  # Also spelt BILOU and BMES.
+    IO = "IO"  # Bare labels among O: a run of one label is a span.
+    PLAIN = "plain"  # Bare labels, as for parts of speech: every token is a span.
+
+
+@functools.lru_cache(maxsize=4096)
+def parse_tag(tag: str) -> tuple[str, str] | None:
+    """Returns a tag's role (B, I, E, S or O) and label, or None for a bare label."""
+    if tag in ("O", "o"):
+        return "O", ""
+    match = _PREFIXED.fullmatch(tag) or _SUFFIXED.fullmatch(tag)
+    if not match:
+        return None
+    role = match["role"].upper()
+    return _SYNONYMS.get(role, role), match["label"] or WORD
+
+
+def detect_scheme(sequences: Sequence[Sequence[str]]) -> Scheme:
+    """Names the scheme that most of the tags follow; `misfits` finds the others."""
+    counts = collections.Counter(tag for tags in sequences for tag in tags)
+    parsed = {tag: parse_tag(tag) for tag in counts}
+    roles = {found[0] for found in parsed.values() if found}
+    bare = sum(counts[tag] for tag, found in parsed.items() if not found)
+    mostly_outside = bool(counts) and counts.most_common(1)[0][0] in ("O", "o")
+    typed = any(found and len(tag) > 1 for tag, found in parsed.items())
+    mostly_roles = 2 * bare <= counts.total()
+    if bare and not (mostly_roles and (typed or "B" in roles)):
+        return Scheme.IO if mostly_outside else Scheme.PLAIN
+    if "S" in roles or {"B", "E"} <= roles:
+        return Scheme.BIOES
+    if "E" in roles:
+        return Scheme.IOE
+    if "I" in roles and not any(map(_has_needless_begin, sequences)):
+        return Scheme.IOB1
+    return Scheme.BIO
+
+
+def misfits(tags: Iterable[str], scheme: Scheme) -> set[str]:
+    """Returns the tags that `scheme` cannot read."""
+    if scheme in (Scheme.IO, Scheme.PLAIN):
+        return set()
+    return {tag for tag in tags if not parse_tag(tag)}
+
+
+def tags_to_spans(tags: Sequence[str], scheme: Scheme) -> tuple[list[Span], list[Span]]:
+    """Reads spans as conlleval does, with offsets that count tags.
+
+    Returns:
+        All spans, and those among them that break `scheme` and so are repairs, such as one that
+        starts with I under BIO.
+    """
+    parts = [_role_and_label(tag, scheme) for tag in tags]
+    spans: list[Span] = []
+    previous = ("O", "")
+    for position, (role, label) in enumerate(parts):
+        if role in "IE" and previous[0] in "BI" and previous[1] == label:
+            spans[-1] = Span(spans[-1].start, position + 1, label)
+        elif role != "O":
+            spans.append(Span(position, position + 1, label))
+        previous = (role, label)
+    first, last = {Scheme.BIO: ("B", "BI"), Scheme.BIOES: ("BS", "ES")}.get(scheme, ("BIES",) * 2)
+    repairs = [s for s in spans if parts[s.start][0] not in first or parts[s.end - 1][0] not in last]
+    return spans, repairs
+
+
+def _role_and_label(tag: str, scheme: Scheme) -> tuple[str, str]:
+    if scheme is Scheme.PLAIN:
+        return "S", tag
+    if scheme is Scheme.IO:
+        return ("O", "") if tag in ("O", "o") else ("I", tag)
+    parsed = parse_tag(tag)
+    if parsed is None:
+        raise ValueError(f"{tag!r} is not a {scheme.value} tag.")
+    return parsed
+
+
+def _has_needless_begin(tags: Sequence[str]) -> bool:
+    """Tells whether a B stands where IOB1 would write I."""
+    previous = ""
+    for role, label in filter(None, map(parse_tag, tags)):
+        if role == "B" and label != previous:
+            return True
+        previous = label
+    return False

@@ -1,0 +1,65 @@
+"""Text with labelled spans: the one form that annotations take outside files and the CRF."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+WORD = "word"
+"""The label of a span that has no type, as in segmentation."""
+
+T = TypeVar("T")
+
+
+class Span(NamedTuple):
+    """A labelled stretch of a sequence, end exclusive."""
+
+    start: int
+    end: int
+    label: str
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Sentence:
+    """A text and its annotation.
+
+    Attributes:
+        text: The original characters.
+        spans: In order and not overlapping. Offsets count code points of `text`.
+        tokens: (start, end) of each token where the corpus comes in words, otherwise empty.
+        line: Where the sentence starts in its file, for messages; 0 if it is not from a file.
+    """
+
+    text: str
+    spans: tuple[Span, ...] = ()
+    tokens: tuple[tuple[int, int], ...] = ()
+    line: int = dataclasses.field(default=0, compare=False)
+
+    @classmethod
+    def from_words(cls, words: Sequence[str], line: int = 0) -> "Sentence":
+        """Makes a segmentation example: the words run together, each a span."""
+        edges = itertools.accumulate(map(len, words), initial=0)
+        spans = tuple(Span(start, end, WORD) for start, end in itertools.pairwise(edges))
+        return cls("".join(words), spans, line=line)
+
+    def mentions(self) -> list[str]:
+        """Returns the text of each span."""
+        return [self.text[span.start : span.end] for span in self.spans]
+
+
+def labels_of(sentences: Iterable[Sentence]) -> set[str]:
+    """Returns every label that the sentences use."""
+    return {span.label for sentence in sentences for span in sentence.spans}
+
+
+def split_by_position(items: Sequence[T], shares: Sequence[float]) -> list[list[T]]:
+    """Cuts `items` into consecutive parts in the proportions of `shares`.
+
+    A later part with a positive share gets at least one item, while the first has any to spare.
+    """
+    sizes: list[int] = []
+    for share in shares[1:]:
+        size = max(int(len(items) * share / sum(shares) + 1e-9), int(share > 0))
+        sizes.append(max(0, min(size, len(items) - sum(sizes) - 1)))
+    edges = itertools.accumulate([len(items) - sum(sizes), *sizes], initial=0)
+    return [list(items[start:end]) for start, end in itertools.pairwise(edges)]

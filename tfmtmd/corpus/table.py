@@ -1,0 +1,148 @@
+"""Cuts a column file into sentences of rows, and finds which column holds what."""
+
+import collections
+import dataclasses
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfmtmd.corpus import schemes
+from tfmtmd.errors import UserError
+
+_METADATA = re.compile(r"# ?(?:[\w.:-]+(?: [\w.:-]+)? = |newdoc\b|newpar\b)")
+# CoNLL-U's multiword ranges and empty nodes: rows that stand beside a sentence's words.
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+_CONLLU_WIDTH = 10
+_CONLLU_POS = 3
+
+
+class Row(NamedTuple):
+    """The cells of one line, and its number."""
+
+    line: int
+    cells: list[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """A column file whose rows are all equally wide.
+
+    Attributes:
+        source: The file's name, for messages.
+        blocks: The rows of each sentence.
+        numbered: Whether the first column counts each sentence's tokens.
+    """
+
+    source: str
+    blocks: list[list[Row]]
+    numbered: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.blocks[0][0].cells)
+
+    @property
+    def token_column(self) -> int:
+        return int(self.numbered)
+
+    def column(self, index: int) -> list[list[str]]:
+        """Returns one column, a list for each sentence. No cell of it may be empty."""
+        if not -self.width <= index < self.width:
+            raise UserError(
+                f"{self.source} has {self.width} column(s), so column {index + 1} cannot be read."
+            )
+        for block in self.blocks:
+            for row in block:
+                if not row.cells[index]:
+                    raise UserError(
+                        f"{self.source}, line {row.line}: column {index % self.width + 1} is "
+                        "empty. Fill it in or remove the row."
+                    )
+        return [[row.cells[index] for row in block] for block in self.blocks]
+
+    def find_tag_column(self) -> int:
+        """Returns the last column of span tags, else CoNLL-U's part of speech, else the last."""
+        if self.width < 2:
+            raise UserError(
+                f"{self.source} has one column. Each row needs a token and its tag, "
+                "parted by a tab or a space."
+            )
+        rows = [row.cells for block in self.blocks for row in block]
+        for index in range(self.width - 1, self.token_column, -1):
+            if 2 * sum(bool(schemes.parse_tag(cells[index])) for cells in rows) > len(rows):
+                return index
+        return _CONLLU_POS if self.numbered and self.width == _CONLLU_WIDTH else self.width - 1
+
+
+def split_cells(line: str, tabs: bool) -> list[str]:
+    """Cuts a line at tabs, or at runs of ASCII spaces. A token may itself be white space."""
+    line = line.rstrip(" \t")
+    if tabs:
+        return [cell.strip(" ") or cell for cell in line.split("\t")]
+    return re.findall(r"[^ \t]+", line)
+
+
+def parse_table(lines: Sequence[str], source: str) -> Table:
+    """Groups the rows between blank lines, leaving out comments and `-DOCSTART-` rows."""
+    filled = [line for line in lines if line.strip(" \t") and not _METADATA.match(line)]
+    plain = [line for line in filled if not line.startswith("#")] or filled
+    if not plain:
+        raise UserError(f"{source} holds no sentences.")
+    tabs = 2 * sum("\t" in line.rstrip(" \t") for line in plain) >= len(plain)
+    widths = collections.Counter(len(split_cells(line, tabs)) for line in plain)
+    width = max(widths, key=lambda width: (widths[width], width))
+    last_cells = {split_cells(line, tabs)[-1] for line in plain}
+
+    blocks: list[list[Row]] = [[]]
+    for number, line in enumerate(lines, 1):
+        if not line.strip(" \t") or line.startswith("-DOCSTART-"):
+            blocks.append([])
+            continue
+        cells = _fit(line, tabs, width, last_cells)
+        if not blocks[-1] and _is_comment(line, cells, tabs, last_cells):
+            continue
+        if cells is None:
+            raise UserError(
+                f"{source}, line {number}: {line[:60]!r} has {len(split_cells(line, tabs))} "
+                f"column(s) where the other rows have {width}, parted by "
+                f"{'tabs' if tabs else 'spaces'}. Correct the row."
+            )
+        blocks[-1].append(Row(number, cells))
+
+    blocks = [block for block in blocks if block]
+    if not blocks:
+        raise UserError(f"{source} holds no sentences.")
+    words = [[row for row in block if not _NOT_A_WORD.fullmatch(row.cells[0])] for block in blocks]
+    numbered = width > 2 and all(map(_is_numbered, words))
+    return Table(source, words if numbered else blocks, numbered)
+
+
+def _fit(line: str, tabs: bool, width: int, last_cells: set[str]) -> list[str] | None:
+    """Returns the line's `width` cells, or None if it has another number."""
+    cells = split_cells(line, tabs)
+    if len(cells) == width:
+        return cells
+    loose = split_cells(line, tabs=False)
+    # A row typed with spaces, or aligned with more tabs, in a file of tabs.
+    if len(loose) == width and (loose[-1] in last_cells or "\t" in line):
+        return loose if "\t" in line or schemes.parse_tag(loose[-1]) else None
+    # The token is a space, in a file of spaces.
+    if not tabs and len(loose) == width - 1 and line.startswith("  "):
+        return [" ", *loose]
+    return None
+
+
+def _is_comment(line: str, cells: list[str] | None, tabs: bool, last_cells: set[str]) -> bool:
+    """Tells a comment above a sentence from a first token that starts with `#`."""
+    if not line.startswith("#"):
+        return False
+    if _METADATA.match(line):
+        return True
+    if cells is None:
+        return " " in line.strip() and "\t" not in line
+    return not tabs and cells[-1] not in last_cells | {"#"} and not schemes.parse_tag(cells[-1])
+
+
+def _is_numbered(block: list[Row]) -> bool:
+    ids = [row.cells[0] for row in block]
+    return bool(ids) and any(ids == [str(first + i) for i in range(len(ids))] for first in (0, 1))
