@@ -1,0 +1,50 @@
+"""Word segmentation of news: People's Daily, January 1998."""
+
+import re
+from collections.abc import Sequence
+
+from tfmtmd.corpus import formats
+from tfmtmd.corpus.sentence import Sentence
+from tfmtmd.errors import UserError
+
+from ..span_builder import SpanBuilder
+
+_PARAGRAPH_ID = re.compile(r"\A\d{8}-\d\d-\d{3}-\d{3}/m")
+# A compound name is bracketed and has a tag of its own: `[中央/n 电视台/n]nt`.
+_TAGGED_WORD = re.compile(r"\[?(?P<word>.+)/[A-Za-z]+(?:\][A-Za-z]+)?")
+
+
+class Builder(SpanBuilder):
+    """Reads a paragraph a line: an id, then `word/POS` items."""
+
+    HOMEPAGE = "https://doi.org/10.18170/DVN/SEYRX5"
+    TERMS = "Not stated."
+    MANUAL_DOWNLOAD_INSTRUCTIONS = (
+        "Get January 1998 of the tagged People's Daily corpus (the PFR corpus), which Peking "
+        "University's Institute of Computational Linguistics distributes."
+    )
+
+    def _file_names(self) -> dict[str, str]:
+        return {"train": "199801.txt"}
+
+    def _decode(self, data: bytes) -> str:
+        try:
+            return data.decode("utf-8")  # Many copies have been converted.
+        except UnicodeDecodeError:
+            return data.decode("gb18030")  # GBK and more.
+
+    def _parse(self, lines: Sequence[str], source: str) -> list[Sentence]:
+        paragraphs = formats.read_segmentation([_PARAGRAPH_ID.sub("", x) for x in lines], source)
+        return [_without_tags(paragraph, source) for paragraph in paragraphs]
+
+
+def _without_tags(paragraph: Sentence, source: str) -> Sentence:
+    words = []
+    for item in paragraph.mentions():
+        if not (match := _TAGGED_WORD.fullmatch(item)):
+            raise UserError(
+                f"{source}, line {paragraph.line}: {item[:60]!r} is not a word with its part of "
+                "speech, such as 中国/ns. Correct the line."
+            )
+        words.append(match["word"])
+    return Sentence.from_words(words, paragraph.line)

@@ -1,0 +1,26 @@
+"""Named entities in news: the MSRA corpus of the SIGHAN 2006 bakeoff (Levow 2006)."""
+
+from collections.abc import Sequence
+
+from tfmtmd.corpus import columns, schemes
+from tfmtmd.corpus.sentence import Sentence
+from tfmtmd.corpus.table import parse_table
+
+from ..span_builder import SpanBuilder
+
+
+class Builder(SpanBuilder):
+    """Reads a character and its BIO tag a row."""
+
+    HOMEPAGE = "http://sighan.cs.uchicago.edu/bakeoff2006/"
+    TERMS = "Not stated."
+    MANUAL_DOWNLOAD_INSTRUCTIONS = (
+        "Get the MSRA corpus as a character and its BIO tag a row, for example from data/msra in "
+        "https://github.com/lemonhu/NER-BERT-pytorch."
+    )
+
+    def _file_names(self) -> dict[str, str]:
+        return {"train": "msra_train_bio", "test": "msra_test_bio"}
+
+    def _parse(self, lines: Sequence[str], source: str) -> list[Sentence]:
+        return columns.read_tagged(parse_table(lines, source), scheme=schemes.Scheme.BIO)

@@ -1,0 +1,59 @@
+"""Words and named entities in Chinese Wikipedia: Universal NER on UD Chinese GSDSimp."""
+
+from collections.abc import Sequence
+
+import tensorflow_datasets as tfds
+
+from tfmtmd.corpus import columns, schemes
+from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.corpus.table import parse_table
+from tfmtmd.errors import UserError
+
+from ..span_builder import SpanBuilder
+
+_TOKEN_COLUMN = 1
+_TAG_COLUMN = 2
+_TEXT = "# text = "
+
+
+class Builder(SpanBuilder):
+    """Reads a numbered word and its BIO tag a row, under a comment with the sentence's text."""
+
+    BUILDER_CONFIGS = (
+        tfds.core.BuilderConfig("ner", description="Names, with the words as tokens."),
+        tfds.core.BuilderConfig("seg", description="Words."),
+    )
+    HOMEPAGE = "https://github.com/UniversalNER/UNER_Chinese-GSDSIMP"
+    TERMS = "CC BY-SA 4.0."
+
+    def _file_names(self) -> dict[str, str]:
+        return {split: f"zh_gsdsimp-ud-{split}.iob2" for split in ("train", "dev", "test")}
+
+    def _parse(self, lines: Sequence[str], source: str) -> list[Sentence]:
+        table = parse_table(lines, source)
+        if self.builder_config.name == "seg":
+            return columns.read_words(table, _TOKEN_COLUMN)
+        sentences = []
+        for joined in columns.read_tagged(
+            table, _TOKEN_COLUMN, _TAG_COLUMN, scheme=schemes.Scheme.BIO
+        ):
+            text = lines[joined.line - 2].removeprefix(_TEXT)
+            if text.replace(" ", "") != joined.text.replace(" ", ""):
+                raise UserError(
+                    f"{source}, line {joined.line}: the line above this sentence is not "
+                    f"{_TEXT!r} and its words. Correct the line."
+                )
+            sentences.append(_respace(joined, text))
+        return sentences
+
+
+def _respace(sentence: Sentence, text: str) -> Sentence:
+    """Moves the spans and tokens onto `text`, which differs only in where it has spaces."""
+    moved = dict(zip(_non_spaces(sentence.text), _non_spaces(text), strict=True))
+    spans = tuple(Span(moved[s.start], moved[s.end - 1] + 1, s.label) for s in sentence.spans)
+    tokens = tuple((moved[start], moved[end - 1] + 1) for start, end in sentence.tokens)
+    return Sentence(text, spans, tokens, sentence.line)
+
+
+def _non_spaces(text: str) -> list[int]:
+    return [offset for offset, character in enumerate(text) if character != " "]
