@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import json
 import logging
+import os
 import sys
 import zipfile
 import zlib
@@ -81,15 +82,24 @@ class SpanBuilder(tfds.core.GeneratorBasedBuilder):
         """Prepares the corpus, anew if a local file has been added or changed since.
 
         Raises:
-            UserError: A file is missing, cannot be downloaded, or is malformed.
+            UserError: A file is missing, malformed, or cannot be downloaded or written.
         """
         self._choose_manual_dir(download_config and download_config.manual_dir, download_dir)
-        if self.data_path.exists() and self._is_stale():
-            self.data_path.rmtree()
-        with contextlib.redirect_stdout(sys.stderr):  # TFDS prints its progress.
-            super().download_and_prepare(
-                download_dir=download_dir, download_config=download_config, **kwargs
-            )
+        try:
+            if self.data_path.exists() and self._is_stale():
+                self.data_path.rmtree()
+            with contextlib.redirect_stdout(sys.stderr):  # TFDS prints its progress.
+                super().download_and_prepare(
+                    download_dir=download_dir, download_config=download_config, **kwargs
+                )
+        except OSError as error:
+            # No harm is done if another process has just prepared the same data.
+            if not os.path.exists(self.data_dir) or self._is_stale():
+                raise UserError(
+                    f"Cannot prepare {self._title} in {self.data_dir_root}: {error}. "
+                    "Correct that, or give another --data_dir."
+                ) from None
+        self.info.read_from_directory(self.data_dir)
 
     def missing_split_advice(self, split: str) -> str:
         """Says how to get a split that the prepared data lacks, or that the corpus has none."""
@@ -198,7 +208,7 @@ class SpanBuilder(tfds.core.GeneratorBasedBuilder):
         try:
             with tfds.core.utils.temporary_assignment(downloader, "MAX_RETRIES", _DOWNLOAD_RETRIES):
                 return {
-                    split: local.get(split) or Path(dl_manager.download(self._urls[name]))
+                    split: local.get(split) or dl_manager.download(self._urls[name])
                     for split, name in names.items()
                 }
         except download_manager.NonMatchingChecksumError:

@@ -11,7 +11,8 @@ from ..span_builder import SpanBuilder
 
 _PARAGRAPH_ID = re.compile(r"\A\d{8}-\d\d-\d{3}-\d{3}/m")
 # A compound name is bracketed and has a tag of its own: `[中央/n 电视台/n]nt`.
-_TAGGED_WORD = re.compile(r"\[?(?P<word>.+)/[A-Za-z]+(?:\][A-Za-z]+)?")
+# Later revisions add the reading of some words: `为{wei4}/p`.
+_TAGGED_WORD = re.compile(r"\[?(?P<word>.+?)(?:\{[a-z0-9]+\})?/[A-Za-z]+(?:\][A-Za-z]+)?")
 
 
 class Builder(SpanBuilder):
@@ -20,8 +21,8 @@ class Builder(SpanBuilder):
     HOMEPAGE = "https://doi.org/10.18170/DVN/SEYRX5"
     TERMS = "Not stated."
     MANUAL_DOWNLOAD_INSTRUCTIONS = (
-        "Get January 1998 of the tagged People's Daily corpus (the PFR corpus), which Peking "
-        "University's Institute of Computational Linguistics distributes."
+        "Get January 1998 of the tagged People's Daily (PFR) corpus from Peking University, "
+        f"{HOMEPAGE}, or from the copy at https://github.com/chenhui-bupt/PeopleDaily1998."
     )
 
     def _file_names(self) -> dict[str, str]:

@@ -38,6 +38,9 @@ class Builder(SpanBuilder):
     def _places(self, name: str) -> Iterator[Traversable]:
         yield resources.files(__package__) / name
 
+    def _advice(self, problem: str, names: Sequence[str]) -> str:
+        return f"{problem} It comes with tfmtmd: install the package again."
+
     def _parse(self, lines: Sequence[str], source: str) -> list[Sentence]:
         sentences = []
         for number, line in enumerate(lines, 1):

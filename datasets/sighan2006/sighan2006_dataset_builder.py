@@ -15,7 +15,7 @@ class Builder(SpanBuilder):
     HOMEPAGE = "http://sighan.cs.uchicago.edu/bakeoff2006/"
     TERMS = "Not stated."
     MANUAL_DOWNLOAD_INSTRUCTIONS = (
-        "Get the MSRA corpus as a character and its BIO tag a row, for example from data/msra in "
+        "Get the MSRA corpus as a character and its BIO tag a row, for example from "
         "https://github.com/lemonhu/NER-BERT-pytorch."
     )
 
