@@ -1,0 +1,75 @@
+"""The parsers on the real files. Writing the large ones out as well would take a minute."""
+
+import collections
+import hashlib
+
+import pytest
+import tensorflow_datasets as tfds
+
+from tfmtmd.corpus.sentence import labels_of
+
+
+@pytest.fixture
+def parse(corpora, tmp_path):
+    def parse(name, split):
+        builder = tfds.builder(name, data_dir=tmp_path)
+        return builder._read(corpora / builder.name / builder._file_names()[split])
+
+    return parse
+
+
+@pytest.mark.parametrize("name", ["weibo_ner", "weibo_seg", "uner_gsdsimp"])
+def test_checksums(corpora, name):
+    for url, info in tfds.builder_cls(name).url_infos.items():
+        data = (corpora / name / url.rpartition("/")[2]).read_bytes()
+        assert (info.size, info.checksum) == (len(data), hashlib.sha256(data).hexdigest())
+
+
+@pytest.mark.parametrize(
+    ("name", "counts", "labels"),
+    [
+        ("weibo_ner/original", (1350, 270, 270), {"PER", "LOC", "ORG"}),
+        ("weibo_ner/revised", (1350, 270, 270), {"PER", "LOC", "ORG"}),
+        ("weibo_seg/treebank", (813, 95, 92), {"word"}),
+        ("uner_gsdsimp/ner", (3997, 500, 500), {"PER", "LOC", "ORG"}),
+    ],
+)
+def test_corpora_that_download(corpora, prepare, parse, read, sizes, name, counts, labels):
+    builder = prepare(name, corpora)
+    assert sizes(builder) == dict(zip(("train", "dev", "test"), counts, strict=True))
+    sentences = read(builder, "test")
+    assert sentences == parse(name, "test")
+    assert labels_of(sentences) == labels
+
+
+def test_weibo_emoji_are_whole(parse):
+    text = "".join(sentence.text for sentence in parse("weibo_ner", "test"))
+    assert sum(character > "\uffff" for character in text) == 8
+
+
+def test_uner_text_is_as_written(corpora, parse):
+    lines = (corpora / "uner_gsdsimp/zh_gsdsimp-ud-test.iob2").read_text("utf-8").splitlines()
+    sentences = parse("uner_gsdsimp/ner", "test")
+    assert [f"# text = {s.text}" for s in sentences] == [x for x in lines if x[:6] == "# text"]
+    for sentence, cut in zip(sentences, parse("uner_gsdsimp/seg", "test"), strict=True):
+        assert [sentence.text[start:end] for start, end in sentence.tokens] == cut.mentions()
+
+
+@pytest.mark.parametrize(("config", "count"), [("pku", 1944), ("cityu", 1492), ("as", 14429)])
+def test_sighan2005_gold(parse, config, count):
+    sentences = parse(f"sighan2005/{config}", "test")
+    assert len(sentences) == count
+    assert not set("".join(s.text for s in sentences)) & set(" \u3000\ufeff\r")
+
+
+def test_sighan2006_gold(parse):
+    sentences = parse("sighan2006", "test")
+    assert (len(sentences), max(len(s.text) for s in sentences)) == (3442, 2427)
+    labels = collections.Counter(span.label for s in sentences for span in s.spans)
+    assert labels == {"PER": 1973, "LOC": 2886, "ORG": 1331}
+
+
+def test_peoples_daily(parse):
+    paragraphs = parse("peoples_daily", "train")
+    assert (len(paragraphs), max(len(p.text) for p in paragraphs)) == (19484, 1019)
+    assert not any(character.isascii() for character in set("".join(p.text for p in paragraphs)))
