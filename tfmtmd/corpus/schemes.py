@@ -80,7 +80,9 @@ def tags_to_spans(tags: Sequence[str], scheme: Scheme) -> tuple[list[Span], list
             spans.append(Span(position, position + 1, label))
         previous = (role, label)
     first, last = {Scheme.BIO: ("B", "BI"), Scheme.BIOES: ("BS", "ES")}.get(scheme, ("BIES",) * 2)
-    repairs = [s for s in spans if parts[s.start][0] not in first or parts[s.end - 1][0] not in last]
+    repairs = [
+        s for s in spans if parts[s.start][0] not in first or parts[s.end - 1][0] not in last
+    ]
     return spans, repairs
 
 

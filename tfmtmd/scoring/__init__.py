@@ -1,0 +1,1 @@
+"""Span scores. No TensorFlow."""

@@ -1,0 +1,136 @@
+"""Runs a command: parses its flags, keeps TensorFlow quiet, and words its failures."""
+
+import contextlib
+import io
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+
+from absl import flags
+
+from tfmtmd.errors import UserError
+
+_USER_ERROR, _USAGE_ERROR, _INTERRUPTED, _CLOSED_PIPE = 1, 2, 130, 141
+
+
+def run(
+    description: str | None,
+    define_flags: Callable[[flags.FlagValues], None],
+    action: Callable[[flags.FlagValues], None],
+    args: Sequence[str] | None,
+) -> int:
+    """Returns the exit status of `action`.
+
+    Each command has flags of its own rather than absl's global ones, so that commands can share
+    names and be imported side by side.
+
+    Args:
+        description: The head of the help text.
+        define_flags: Adds the command's flags.
+        action: Does the work.
+        args: The command line without the program's name; by default this process's.
+    """
+    values = flags.FlagValues()
+    define_flags(values)
+    args = sys.argv[1:] if args is None else args
+    if {"-h", "--help", "--helpfull", "--helpshort"} & set(args):
+        print(_help(description, values))
+        return 0
+    try:
+        if stray := values(["tfmtmd", *args])[1:]:
+            raise flags.Error(f"{stray[0]!r} is not a flag. Write each as --name=value.")
+    except flags.Error as error:
+        return _fail(
+            f"{str(error).removeprefix('ERROR:: ')} (--help lists the flags)", _USAGE_ERROR
+        )
+    except UnicodeDecodeError:
+        return _fail("A --flagfile is not valid UTF-8. Save it as that.", _USAGE_ERROR)
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        with _logging_to_stderr():
+            action(values)
+            sys.stdout.flush()
+    except UserError as error:
+        return _fail(str(error), _USER_ERROR)
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _CLOSED_PIPE
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{where}{error.strerror or error}.", _USER_ERROR)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    return 0
+
+
+def require(values: flags.FlagValues, *names: str) -> None:
+    for name in names:
+        if not values[name].value:
+            raise UserError(f"--{name} is missing. {values[name].help}")
+
+
+def start_tensorflow() -> None:
+    """Imports TensorFlow without its start-up messages, unless TF_CPP_MIN_LOG_LEVEL asks for them.
+
+    Some come before that variable is read, so stderr is held back, and shown if the import fails.
+    """
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
+        return
+    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as stderr:
+        os.dup2(held.fileno(), 2)
+        try:
+            import tensorflow as tf
+
+            tf.get_logger().setLevel(logging.ERROR)
+            logging.getLogger("absl").setLevel(logging.ERROR)
+            tf.config.list_physical_devices()
+        except Exception:
+            held.seek(0)
+            stderr.write(held.read())
+            raise
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
+
+def _help(description: str | None, values: flags.FlagValues) -> str:
+    entries = [f"{description}\n--flagfile\n    A file with one flag a line. It may name others."]
+    for flag in (values[name] for name in values):
+        text = flag.help.split(";\n    repeat this option")[0]
+        default = "" if flag.default in (None, False, []) else f" [{flag.default}]"
+        entries.append(f"--{flag.name}{default}\n{flags.text_wrap(text, 100, '    ', '    ')}")
+    return "\n".join(entries)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+
+
+@contextlib.contextmanager
+def _logging_to_stderr() -> Iterator[None]:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter())
+    loggers = [logging.getLogger(name) for name in ("tfmtmd", "tfmtmd_datasets")]
+    for logger in loggers:
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)
+            logger.setLevel(logging.NOTSET)
+            logger.propagate = True

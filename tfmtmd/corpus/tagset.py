@@ -1,0 +1,77 @@
+"""The tags that a CRF uses for a set of labels, and the moves between them that are legal."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+
+import numpy as np
+
+from tfmtmd.corpus.sentence import Span
+
+
+@dataclasses.dataclass(frozen=True)
+class Tagset:
+    """B, I, E and S for each label, after O. Each set of spans has exactly one legal sequence.
+
+    Attributes:
+        labels: The span labels.
+        tiles: Spans cover the whole text, as in segmentation, so there is no O.
+        space_rule: White space is a span of its own where spans tile, and otherwise never the edge
+            of a span. Most corpora have no white space to learn this from; it is off for one that
+            shows the opposite.
+    """
+
+    labels: tuple[str, ...]
+    tiles: bool = False
+    space_rule: bool = True
+
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        typed = tuple(f"{role}-{label}" for label in self.labels for role in "BIES")
+        return typed if self.tiles else ("O", *typed)
+
+    @functools.cached_property
+    def _index(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    def has_role(self, roles: str) -> np.ndarray:
+        """Tells for each tag whether its role is among `roles`, such as "BS"."""
+        return np.array([name[0] in roles for name in self.names])
+
+    def with_roles(self, changes: dict[str, str]) -> np.ndarray:
+        """Returns for each tag the index of the tag with the same label and the changed role."""
+        changed = (changes.get(name[0], name[0]) + name[1:] for name in self.names)
+        return np.array([self._index[name] for name in changed], np.int32)
+
+    def label_indices(self) -> np.ndarray:
+        """Returns each tag's index in `labels`; -1 for O."""
+        return (np.arange(len(self.names), dtype=np.int32) - (not self.tiles)) // 4
+
+    def legal_starts(self) -> np.ndarray:
+        return self.has_role("OBS")
+
+    def legal_ends(self) -> np.ndarray:
+        return self.has_role("OES")
+
+    def legal_transitions(self) -> np.ndarray:
+        """Returns booleans `[from, to]`: a span goes on with its label, or a new one may start."""
+        labels = self.label_indices()
+        inside = np.outer(self.has_role("BI"), self.has_role("IE")) & (labels[:, None] == labels)
+        return inside | np.outer(self.legal_ends(), self.legal_starts())
+
+    def legal_on_space(self) -> np.ndarray:
+        """Tells for each tag whether white space may take it."""
+        if not self.space_rule:
+            return self.has_role("OBIES")
+        return self.has_role("S" if self.tiles else "OI")
+
+    def encode(self, spans: Iterable[Span], length: int) -> np.ndarray:
+        """Returns the tag indices of a sequence with these spans."""
+        tags = [0] * length
+        for start, end, label in spans:
+            begin = self._index[f"B-{label}"]
+            if end - start == 1:
+                tags[start] = begin + 3
+            else:
+                tags[start:end] = [begin, *[begin + 1] * (end - start - 2), begin + 2]
+        return np.array(tags, np.int32)

@@ -1,0 +1,161 @@
+"""Inference on a linear chain of tags, in log space and in core ops.
+
+Every function takes:
+    scores: `[batch, time, tags]`, with the start and end scores added in, and zero in the padding.
+    transitions: `[tags, tags]`, from row to column.
+    lengths: `[batch]`, which may hold zeros.
+
+Each step is shifted to a maximum of zero, so precision does not fall with length.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tfmtmd.layers import addons
+
+
+def best_path(scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """Returns the tags `[batch, time]` with the highest total score (Viterbi); 0 in the padding."""
+    steps, live = _time_major(scores, lengths)
+    entering = tf.transpose(transitions)
+
+    def extend(best: tf.Tensor, step: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+        score, first = step
+        best = tf.where(first, 0.0, tf.reduce_max(best[:, None, :] + entering, axis=2)) + score
+        return best - tf.reduce_max(best, axis=1, keepdims=True)
+
+    bests = tf.scan(extend, (steps, _is_first(steps)), tf.zeros_like(steps[0]))
+
+    def retrace(following: tf.Tensor, step: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+        best, followed = step
+        onward = tf.where(followed, tf.gather(entering, following), 0.0)
+        return tf.argmax(best + onward, axis=1, output_type=tf.int32)
+
+    tags = tf.scan(retrace, (bests, _shift_back(live)), tf.zeros_like(lengths), reverse=True)
+    return tf.transpose(tf.where(live[:, :, 0], tags, 0))
+
+
+def log_marginals(scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """Returns log P(tag at t), `[batch, time, tags]`."""
+    steps, live = _time_major(scores, lengths)
+    joint = _forward(steps, transitions)[0] + _backward(steps, transitions, live)
+    return tf.transpose(tf.nn.log_softmax(joint), [1, 0, 2])
+
+
+def path_log_probs(
+    scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor, tags: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns log P(tag at t) and log P(tag at t | tag at t - 1) along `tags`, `[batch, time]`."""
+    steps, live = _time_major(scores, lengths)
+    tags = tf.transpose(tags)
+    backward = _backward(steps, transitions, live)
+
+    def pick(joint: tf.Tensor) -> tf.Tensor:
+        picked = tf.gather(tf.nn.log_softmax(joint), tags, batch_dims=2)
+        return tf.transpose(tf.where(live[:, :, 0], picked, 0.0))
+
+    arriving = tf.where(_is_first(steps), 0.0, tf.gather(transitions, tf.roll(tags, 1, axis=0)))
+    return pick(_forward(steps, transitions)[0] + backward), pick(arriving + steps + backward)
+
+
+def log_partition(scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """Returns the log of the summed weight of all paths, `[batch]`."""
+
+    @tf.custom_gradient
+    def total(scores: tf.Tensor, transitions: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        steps, live = _time_major(scores, lengths)
+        forward, shifts = _forward(steps, transitions)
+        last = live & ~_shift_back(live)
+        rest = tf.where(last, tf.reduce_logsumexp(forward, axis=2, keepdims=True), 0.0)
+
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            """The expected count of each tag, and of each pair of neighbours."""
+            backward = _backward(steps, transitions, live)
+            d_steps = tf.where(live, tf.nn.softmax(forward + backward) * upstream[:, None], 0.0)
+            came_from = tf.nn.softmax(forward[:-1, :, None, :] + tf.transpose(transitions))
+            d_entering = tf.reduce_sum(came_from * d_steps[1:, :, :, None], axis=[0, 1])
+            return tf.transpose(d_steps, [1, 0, 2]), tf.transpose(d_entering)
+
+        return tf.reduce_sum(tf.where(live, shifts, 0.0) + rest, axis=[0, 2]), gradient
+
+    return total(scores, transitions)
+
+
+def path_score(
+    scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor, tags: tf.Tensor
+) -> tf.Tensor:
+    """Returns the total score of `tags`, `[batch]`."""
+    live = tf.sequence_mask(lengths, tf.shape(tags)[1], scores.dtype)
+    chosen = tf.one_hot(tags, transitions.shape[0]) * live[:, :, None]
+    pairs = tf.matmul(chosen[:, :-1], chosen[:, 1:], transpose_a=True)
+    return tf.reduce_sum(chosen * scores, [1, 2]) + tf.reduce_sum(pairs * transitions, [1, 2])
+
+
+def addons_log_partition(
+    scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor
+) -> tf.Tensor:
+    """`log_partition` by tensorflow-addons.
+
+    Its `crf_log_likelihood` has a gradient that XLA cannot compile, so its parts are called.
+    """
+    # The added step keeps the scan from being empty when no row is longer than 1.
+    rest = tf.pad(scores[:, 1:], [[0, 0], [0, 1], [0, 0]])
+    alphas = addons.load().crf_forward(rest, scores[:, 0], transitions, lengths)
+    return tf.where(lengths > 0, tf.reduce_logsumexp(alphas, axis=1), 0.0)
+
+
+def addons_path_score(
+    scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor, tags: tf.Tensor
+) -> tf.Tensor:
+    """`path_score` by tensorflow-addons."""
+    crf = addons.load()
+    unary = crf.crf_unary_score(tags, lengths, scores)
+    return unary + crf.crf_binary_score(tags, lengths, transitions)
+
+
+def _forward(steps: tf.Tensor, transitions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns the log weight of all beginnings that end in each tag, and each step's shift."""
+
+    def extend(state: tuple[tf.Tensor, ...], step: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
+        score, first = step
+        alpha = tf.where(first, 0.0, _log_matmul(state[0], transitions)) + score
+        shift = tf.reduce_max(alpha, axis=1, keepdims=True)
+        return alpha - shift, shift
+
+    zeros = tf.zeros_like(steps[0])
+    return tf.scan(extend, (steps, _is_first(steps)), (zeros, zeros[:, :1]))
+
+
+def _backward(steps: tf.Tensor, transitions: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
+    """Returns the log weight of all endings that follow each tag, up to a shift a step."""
+    entering = tf.transpose(transitions)
+
+    def extend(beta: tf.Tensor, following: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+        score, followed = following
+        beta = tf.where(followed, _log_matmul(beta + score, entering), 0.0)
+        return beta - tf.reduce_max(beta, axis=1, keepdims=True)
+
+    following = (_shift_back(steps), _shift_back(live))
+    return tf.scan(extend, following, tf.zeros_like(steps[0]), reverse=True)
+
+
+def _log_matmul(rows: tf.Tensor, matrix: tf.Tensor) -> tf.Tensor:
+    """Returns log(exp(rows) @ exp(matrix)), for finite values."""
+    terms = rows[:, :, None] + matrix
+    top = tf.stop_gradient(tf.reduce_max(terms, axis=1))
+    return top + tf.math.log(tf.reduce_sum(tf.exp(terms - top[:, None, :]), axis=1))
+
+
+def _time_major(scores: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    live = tf.range(tf.shape(scores)[1])[:, None, None] < lengths[:, None]
+    return tf.transpose(scores, [1, 0, 2]), live
+
+
+def _is_first(steps: tf.Tensor) -> tf.Tensor:
+    return tf.equal(tf.range(tf.shape(steps)[0]), 0)[:, None, None]
+
+
+def _shift_back(steps: tf.Tensor) -> tf.Tensor:
+    """Puts at each step the value of the next one, and zero at the last."""
+    return tf.concat([steps[1:], tf.zeros_like(steps[:1])], axis=0)

@@ -1,0 +1,130 @@
+"""One direction of an LSTM, with its backward pass written out.
+
+Left to automatic differentiation, every step of the loop multiplies out its own share of the
+weight gradients. Here the loops hold only what must be sequential, one small product a step, and
+the input projection and the weight gradients are each one large product over all steps.
+
+Tensors are time-major. Gates are in Keras's order: input, forget, candidate, output.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+
+def run(projected: tf.Tensor, recurrent: tf.Tensor, mask: tf.Tensor, reverse: bool) -> tf.Tensor:
+    """Returns the hidden states, keeping nothing for a backward pass.
+
+    Args:
+        projected: Inputs times the input kernel, plus the bias: `[time, batch, 4 * units]`.
+        recurrent: The recurrent kernel, `[units, 4 * units]`.
+        mask: `[time, batch, 1]`. A masked step passes its state on unchanged.
+        reverse: Read from the last step to the first.
+    """
+    return _forward(projected, recurrent, mask, reverse, keep=1)[0]
+
+
+def run_for_training(
+    projected: tf.Tensor, recurrent: tf.Tensor, mask: tf.Tensor, reverse: bool
+) -> tf.Tensor:
+    """Does what `run` does, with the fast gradient."""
+
+    @tf.custom_gradient
+    def states(projected: tf.Tensor, recurrent: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        hidden, cells, gates = _forward(projected, recurrent, mask, reverse, keep=3)
+
+        def gradient(d_hidden: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            d_gates = _backward(d_hidden, cells, gates, recurrent, mask, reverse)
+            units = recurrent.shape[0]
+            d_recurrent = tf.matmul(
+                tf.reshape(_previous(hidden, reverse), [-1, units]),
+                tf.reshape(d_gates, [-1, 4 * units]),
+                transpose_a=True,
+            )
+            return d_gates, d_recurrent
+
+        return hidden, gradient
+
+    return states(projected, tf.convert_to_tensor(recurrent))
+
+
+def _forward(
+    projected: tf.Tensor, recurrent: tf.Tensor, mask: tf.Tensor, reverse: bool, keep: int
+) -> list[tf.Tensor]:
+    """Returns the first `keep` of: hidden states, cell states, activated gates."""
+    units = recurrent.shape[0]
+    recurrent = tf.convert_to_tensor(recurrent)
+
+    def step(t: tf.Tensor, hidden: tf.Tensor, cell: tf.Tensor) -> tuple[Any, Any]:
+        i, f, g, o = tf.split(tf.gather(projected, t) + tf.matmul(hidden, recurrent), 4, axis=1)
+        i, f, g, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(g), tf.sigmoid(o)
+        new_cell = f * cell + i * g
+        live = tf.gather(mask, t)
+        hidden = tf.where(live, o * tf.tanh(new_cell), hidden)
+        cell = tf.where(live, new_cell, cell)
+        return (hidden, cell), (hidden, cell, tf.concat([i, f, g, o], axis=1))[:keep]
+
+    return _loop(step, projected, units, [units, units, 4 * units][:keep], reverse)
+
+
+def _backward(
+    d_outputs: tf.Tensor,
+    cells: tf.Tensor,
+    gates: tf.Tensor,
+    recurrent: tf.Tensor,
+    mask: tf.Tensor,
+    reverse: bool,
+) -> tf.Tensor:
+    """Returns the gradient of the gates before their activation."""
+    units = recurrent.shape[0]
+    transposed = tf.transpose(recurrent)
+    previous_cells = _previous(cells, reverse)
+
+    def step(t: tf.Tensor, d_hidden: tf.Tensor, d_cell: tf.Tensor) -> tuple[Any, Any]:
+        i, f, g, o = tf.split(tf.gather(gates, t), 4, axis=1)
+        squashed = tf.tanh(tf.gather(cells, t))
+        d_hidden += tf.gather(d_outputs, t)
+        d_new_cell = d_cell + d_hidden * o * (1 - squashed * squashed)
+        d_gates = [
+            d_new_cell * g * i * (1 - i),
+            d_new_cell * tf.gather(previous_cells, t) * f * (1 - f),
+            d_new_cell * i * (1 - g * g),
+            d_hidden * squashed * o * (1 - o),
+        ]
+        live = tf.gather(mask, t)
+        d_step = tf.where(live, tf.concat(d_gates, axis=1), tf.zeros([], gates.dtype))
+        d_hidden = tf.where(live, tf.matmul(d_step, transposed), d_hidden)
+        return (d_hidden, tf.where(live, d_new_cell * f, d_cell)), (d_step,)
+
+    return _loop(step, gates, units, [4 * units], not reverse)[0]
+
+
+def _loop(
+    step: Callable[..., tuple[Any, Any]],
+    like: tf.Tensor,
+    units: int,
+    widths: list[int],
+    reverse: bool,
+) -> list[tf.Tensor]:
+    """Runs `step` from two zero states over the time axis of `like`, and stacks its outputs."""
+    time, batch = tf.shape(like)[0], tf.shape(like)[1]
+    zeros = tf.zeros([batch, units], like.dtype)
+    arrays = [tf.TensorArray(like.dtype, time, element_shape=[like.shape[1], w]) for w in widths]
+
+    def body(count: tf.Tensor, state: Any, arrays: list[tf.TensorArray]) -> tuple[Any, ...]:
+        t = time - 1 - count if reverse else count
+        new_state, outputs = step(t, *state)
+        new_state = tuple(tf.ensure_shape(part, zeros.shape) for part in new_state)
+        return count + 1, new_state, [a.write(t, x) for a, x in zip(arrays, outputs, strict=True)]
+
+    _, _, arrays = tf.while_loop(
+        lambda count, *_: count < time, body, (0, (zeros, zeros), arrays), maximum_iterations=time
+    )
+    return [array.stack() for array in arrays]
+
+
+def _previous(states: tf.Tensor, reverse: bool) -> tf.Tensor:
+    """Returns the state that each step started from."""
+    zeros = tf.zeros_like(states[:1])
+    return tf.concat([states[1:], zeros] if reverse else [zeros, states[:-1]], axis=0)

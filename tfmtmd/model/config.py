@@ -1,0 +1,98 @@
+"""Everything about a model but its weights."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+from tfmtmd import errors
+from tfmtmd.corpus.rules import TextRules
+from tfmtmd.corpus.tagset import Tagset
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """A dataset that the model was trained on, and the name of the CRF that it trained."""
+
+    name: str
+    task: str
+    domain: str
+    head: str
+
+
+class Route(NamedTuple):
+    """The way from the BiLSTM's states to a task's tags: a domain's projection, then a CRF."""
+
+    domain: int
+    head: str
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelConfig:
+    """The shape of a network, what it was trained on, and how it reads text.
+
+    Attributes:
+        sources: The training datasets, in the order given.
+        heads: The tags of each CRF.
+        default_domain: The domain of a caller that names none.
+        projection: "mask", "linear" or "none".
+        embedding_dim: The size of a unit's vector.
+        hidden_dim: The size of the BiLSTM's state in each direction.
+        embedding_dropout: The share of embedding values dropped in training.
+        state_dropout: Likewise for the states.
+        rules: How text becomes units.
+        vocabulary: The normalised units that have a vector. Entry `i` has id `i + 1`; all other
+            units have id 0.
+    """
+
+    sources: tuple[Source, ...]
+    heads: dict[str, Tagset]
+    default_domain: str
+    projection: str
+    embedding_dim: int
+    hidden_dim: int
+    embedding_dropout: float
+    state_dropout: float
+    rules: TextRules
+    vocabulary: tuple[str, ...]
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(source.task for source in self.sources))
+
+    @property
+    def domains(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(source.domain for source in self.sources))
+
+    def route(self, task: str, domain: str | None = None, dataset: str | None = None) -> Route:
+        """Chooses the projection and the CRF for a task.
+
+        The CRF is that of `dataset` if the model was trained on it, else of the task's first
+        dataset in the domain, else of its first dataset.
+        """
+        domain = self.default_domain if domain is None else domain
+        if task not in self.tasks:
+            raise errors.unknown("task", task, self.tasks)
+        if domain not in self.domains:
+            raise errors.unknown("domain", domain, self.domains)
+        source = min(
+            (source for source in self.sources if source.task == task),
+            key=lambda source: (source.domain != domain, source.name != dataset),
+        )
+        return Route(self.domains.index(source.domain), source.head)
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "ModelConfig":
+        fields = _frozen(stored)
+        fields["sources"] = tuple(Source(**source) for source in fields["sources"])
+        fields["heads"] = {name: Tagset(**tagset) for name, tagset in fields["heads"].items()}
+        fields["rules"] = TextRules(**fields["rules"])
+        return cls(**fields)
+
+
+def _frozen(value: Any) -> Any:
+    """Turns JSON's lists back into tuples."""
+    if isinstance(value, dict):
+        return {key: _frozen(item) for key, item in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

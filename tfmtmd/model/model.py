@@ -1,0 +1,46 @@
+"""A model in memory, and its folder on disk."""
+
+import os
+from pathlib import Path
+
+from tfmtmd import files
+from tfmtmd.errors import UserError
+from tfmtmd.model.config import ModelConfig
+from tfmtmd.model.network import Network
+from tfmtmd.model.units import id_table
+
+FORMAT_VERSION = 1
+CONFIG_FILE = "model.json"
+WEIGHTS_FILE = "weights.npz"
+
+
+class Model:
+    """A configuration with the network and the id table that it describes."""
+
+    def __init__(self, config: ModelConfig, crf_backend: str = "auto") -> None:
+        self.config = config
+        self.network = Network(config, crf_backend)
+        self.ids = id_table(config.vocabulary)
+
+    def save(self, folder: Path) -> None:
+        """Writes the folder. The configuration goes last, so where it stands the weights do too."""
+        files.write_arrays(folder / WEIGHTS_FILE, self.network.to_arrays())
+        stored = {"format_version": FORMAT_VERSION, **self.config.to_json()}
+        files.write_json(folder / CONFIG_FILE, stored, indent=None)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> "Model":
+        folder = Path(folder)
+        if not (folder / CONFIG_FILE).is_file():
+            problem = f"has no {CONFIG_FILE}" if folder.is_dir() else "is not a folder"
+            raise UserError(
+                f"{folder} {problem}. Name the --model_dir of a training run that has finished "
+                "at least one epoch."
+            )
+        with files.reading(folder / CONFIG_FILE):
+            stored = files.read_json(folder / CONFIG_FILE)
+            files.check_version(folder, stored.pop("format_version"), FORMAT_VERSION)
+            model = cls(ModelConfig.from_json(stored))
+        with files.reading(folder / WEIGHTS_FILE):
+            model.network.assign_arrays(files.read_arrays(folder / WEIGHTS_FILE))
+        return model

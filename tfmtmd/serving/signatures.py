@@ -1,0 +1,68 @@
+"""The functions that a SavedModel serves: strings in, dense spans out."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from tfmtmd.model import units
+from tfmtmd.model.inference import FoundSpans, find_spans
+from tfmtmd.model.model import Model
+
+Signature = Callable[[tf.Tensor], dict[str, tf.Tensor]]
+
+
+def make_signatures(model: Model) -> dict[str, Signature]:
+    """Returns `DOMAIN`, for word models `DOMAIN_tokens`, and `serving_default`, traced."""
+    signatures: dict[str, Signature] = {}
+    for domain in model.config.domains:
+        signatures |= _signatures_of(model, domain)
+    return signatures | {"serving_default": signatures[model.config.default_domain]}
+
+
+def _signatures_of(model: Model, domain: str) -> dict[str, Signature]:
+    config = model.config
+    routes = [config.route(task, domain) for task in config.tasks]
+
+    def answer(cut: units.Units) -> dict[str, tf.Tensor]:
+        found = find_spans(model, cut, routes, probabilities=True)
+        return {
+            f"{task}_{name}": output
+            for task, route, spans in zip(config.tasks, routes, found, strict=True)
+            for name, output in _dense(spans, config.heads[route.head].labels).items()
+        }
+
+    def from_text(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        return answer(units.cut_texts(config.rules, text))
+
+    def from_tokens(tokens: tf.Tensor) -> dict[str, tf.Tensor]:
+        # Padding needs no care: an empty token has no units.
+        counts = tf.fill(tf.shape(tokens)[:1], tf.shape(tokens)[1])
+        return answer(units.cut_tokens(config.rules, tf.reshape(tokens, [-1]), counts))
+
+    signatures = {domain: _trace(from_text, tf.TensorSpec([None], tf.string, "text"))}
+    if config.rules.unit == "word":
+        spec = tf.TensorSpec([None, None], tf.string, "tokens")
+        signatures[f"{domain}_tokens"] = _trace(from_tokens, spec)
+    return signatures
+
+
+def _trace(function: Signature, spec: tf.TensorSpec) -> Signature:
+    return tf.function(function, input_signature=[spec], autograph=False).get_concrete_function()
+
+
+def _dense(spans: FoundSpans, labels: tuple[str, ...]) -> dict[str, tf.Tensor]:
+    """Pads to `[batch, spans]`, with at least one column: REST rows and batching need that."""
+    width = tf.maximum(tf.reduce_max(spans.counts), 1)
+    firsts = tf.cumsum(spans.counts, exclusive=True)[:, None]
+    index = tf.where(tf.sequence_mask(spans.counts, width), firsts + tf.range(width) + 1, 0)
+
+    def pad(values: tf.Tensor, padding: int | float | str) -> tf.Tensor:
+        return tf.gather(tf.concat([[padding], values], axis=0), index)
+
+    return {
+        "start": pad(spans.starts, -1),
+        "end": pad(spans.ends, -1),
+        "label": pad(tf.gather(labels, spans.labels), ""),
+        "score": pad(spans.probabilities, 0.0),
+        "count": spans.counts,
+    }

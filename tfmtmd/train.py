@@ -1,0 +1,39 @@
+"""Trains one tagger on any number of datasets, and prints its scores.
+
+    python -m tfmtmd.train --flagfile=configs/demo.flags --model_dir=DIR
+
+The same command resumes a run that was stopped.
+"""
+
+import sys
+from collections.abc import Sequence
+
+from absl import flags
+
+from tfmtmd.cli import command, settings_flags
+from tfmtmd.scoring.tables import metrics_table
+
+
+def _define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("model_dir", None, "The folder to train the model in.", values)
+    flags.DEFINE_boolean(
+        "overwrite", False, "Delete a finished model or another run in --model_dir.", values
+    )
+    settings_flags.define(values)
+
+
+def _train(values: flags.FlagValues) -> None:
+    settings = settings_flags.read(values)
+    command.require(values, "model_dir")
+    command.start_tensorflow()
+    from tfmtmd.training.loop import train
+
+    print(metrics_table(train(settings, values.model_dir, values.overwrite), by_label=False))
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    return command.run(__doc__, _define_flags, _train, args)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,93 @@
+"""Loads the train, dev and test sentences that a `DatasetSpec` names."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import logging
+from typing import TYPE_CHECKING
+
+from tfmtmd.corpus import formats
+from tfmtmd.corpus.sentence import Sentence, split_by_position
+from tfmtmd.errors import UserError
+from tfmtmd.training.spec import DatasetSpec
+
+if TYPE_CHECKING:
+    from tfmtmd.training.registry import BuiltCorpus
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Corpus:
+    """A dataset's sentences. Each split is read when it is first asked for, and only then."""
+
+    spec: DatasetSpec
+    manual_dir: str | None = None
+    data_dir: str | None = None
+
+    @property
+    def train(self) -> list[Sentence]:
+        return self._cut[0]
+
+    @functools.cached_property
+    def dev(self) -> list[Sentence]:
+        if self.spec.dev:
+            return self._read(self.spec.dev)
+        if held_out := self._cut[1]:
+            return held_out
+        _log.warning("%s has no dev sentences; its training set stands in.", self.spec.name)
+        return self.train
+
+    @functools.cached_property
+    def test(self) -> list[Sentence]:
+        """The test sentences; empty if the dataset has none."""
+        spec = self.spec
+        if spec.test:
+            return self._read(spec.test)
+        if spec.test_tfds:
+            return self._built(spec.test_tfds).read("test")
+        if spec.split and any(spec.split[2:]):
+            return self._cut[2]
+        if spec.tfds and "test" in (built := self._built(spec.tfds)).splits:
+            return built.read("test")
+        return []
+
+    def fingerprint(self) -> str:
+        """Returns a hash of all the sentences, wherever they came from."""
+        digest = hashlib.sha256()
+        for split in (self.train, self.dev, self.test):
+            digest.update(json.dumps([(s.text, s.spans, s.tokens) for s in split]).encode())
+        return digest.hexdigest()
+
+    @functools.cached_property
+    def _cut(self) -> list[list[Sentence]]:
+        """The training data, then the parts of it that are held out."""
+        spec = self.spec
+        if spec.train:
+            sentences = self._read(spec.train)
+        elif spec.tfds:
+            built = self._built(spec.tfds)
+            sentences = built.read("train")
+            if "dev" in built.splits:
+                if not spec.split:
+                    return [sentences, built.read("dev")]
+                sentences += built.read("dev")
+        else:
+            raise UserError(f"{spec.name} has no training data. Add train=FILE or tfds=BUILDER.")
+        return split_by_position(sentences, spec.split or ((1, 0) if spec.dev else (9, 1)))
+
+    def _read(self, path: str) -> list[Sentence]:
+        spec = self.spec
+        return formats.read_file(
+            path,
+            format=spec.format,
+            encoding=spec.encoding,
+            token_column=spec.token_column and spec.token_column - 1,
+            tag_column=spec.tag_column and spec.tag_column - 1,
+        )
+
+    def _built(self, name: str) -> "BuiltCorpus":
+        from tfmtmd.training.registry import BuiltCorpus  # TFDS takes seconds to import.
+
+        return BuiltCorpus(name, self.manual_dir, self.data_dir)

@@ -1,0 +1,174 @@
+"""The folder of a training run: what it holds, and when it may be written to."""
+
+import contextlib
+import dataclasses
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import filelock
+import numpy as np
+
+from tfmtmd import files
+from tfmtmd.errors import UserError
+from tfmtmd.model.model import CONFIG_FILE, WEIGHTS_FILE
+from tfmtmd.training.history import Epoch
+from tfmtmd.training.settings import Settings
+
+FORMAT_VERSION = 1
+
+_RUN, _FLAGS, _WORDS = "run.json", "resolved.flags", "words.json"
+_CHECKPOINT, _HISTORY, _METRICS = "checkpoint.npz", "history.json", "metrics.json"
+_RESULTS = (_METRICS, CONFIG_FILE, WEIGHTS_FILE, _CHECKPOINT, _HISTORY)
+# Where the data lies and who does the arithmetic may change between two starts of one run.
+_FREE_SETTINGS = ("dataset", "manual_dir", "data_dir", "crf", "xla")
+_DATASET_SETTINGS = ("task", "domain", "lr", "sample")
+
+Arrays = dict[str, np.ndarray]
+
+
+class Checkpoint(NamedTuple):
+    """A run at the end of an epoch."""
+
+    epochs: list[Epoch]
+    weights: Arrays
+    optimizer: Arrays
+    best_weights: Arrays
+
+
+class RunFolder:
+    """Each file is replaced whole, and `metrics.json` comes last: it marks the run as finished."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.tensorboard = path / "tensorboard"
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other runs out. The system frees the lock however its process ends."""
+        if self.path.exists() and not self.path.is_dir():
+            raise UserError(f"{self.path} is a file. Name a folder as --model_dir.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(
+                f"Another run is training in {self.path}. Wait, or name another --model_dir."
+            ) from None
+        with held:
+            yield
+
+    def claim(self, settings: Settings, fingerprints: dict[str, str], overwrite: bool) -> None:
+        """Makes the folder this run's own, unless that would lose the work of another.
+
+        Args:
+            settings: The resolved settings.
+            fingerprints: By dataset, a hash of its sentences.
+            overwrite: Delete a finished model or another run's work instead of refusing.
+        """
+        if any(self._has(name) for name in _RESULTS):
+            if overwrite and (self._has(_METRICS) or not self._has(_CHECKPOINT)):
+                self._clear()
+            elif obstacle := self._obstacle(settings, fingerprints):
+                if not overwrite:
+                    raise UserError(
+                        f"{self.path} holds {obstacle}. Name another --model_dir, or add "
+                        "--overwrite to delete it and start again."
+                    )
+                self._clear()
+            else:
+                return
+        record = {"settings": settings.to_json(), "fingerprints": fingerprints}
+        files.write_json(self.path / _RUN, {"format_version": FORMAT_VERSION, **record})
+        files.write_text(self.path / _FLAGS, settings.to_flags())
+
+    def read_settings(self) -> Settings:
+        return self._read_run()[0]
+
+    def write_words(self, words: dict[str, list[str]]) -> None:
+        """Keeps the training words of each segmentation dataset, for OOV recall."""
+        files.write_json(self.path / _WORDS, words, indent=None)
+
+    def read_words(self) -> dict[str, list[str]]:
+        return files.read_json(self.path / _WORDS) if self._has(_WORDS) else {}
+
+    def write_checkpoint(self, checkpoint: Checkpoint) -> None:
+        epochs = [dataclasses.asdict(epoch) for epoch in checkpoint.epochs]
+        arrays = {
+            f"{part}/{name}": array
+            for part in Checkpoint._fields[1:]
+            for name, array in getattr(checkpoint, part).items()
+        }
+        files.write_arrays(self.path / _CHECKPOINT, {"epochs": json.dumps(epochs), **arrays})
+
+    @contextlib.contextmanager
+    def checkpoint(self) -> Iterator[Checkpoint | None]:
+        """Gives the last checkpoint, if any. One that the block cannot use is named as damaged."""
+        if not self._has(_CHECKPOINT):
+            yield None
+            return
+        with files.reading(self.path / _CHECKPOINT):
+            arrays = files.read_arrays(self.path / _CHECKPOINT)
+            epochs = [Epoch(**epoch) for epoch in json.loads(arrays.pop("epochs").item())]
+            parts: dict[str, Arrays] = {part: {} for part in Checkpoint._fields[1:]}
+            for key, array in arrays.items():
+                part, name = key.split("/", 1)
+                parts[part][name] = array
+            yield Checkpoint(epochs, **parts)
+
+    def write_history(self, epochs: list[Epoch]) -> None:
+        files.write_json(self.path / _HISTORY, [dataclasses.asdict(epoch) for epoch in epochs])
+
+    def read_metrics(self) -> dict[str, Any] | None:
+        """Returns the scores of a finished run, and None for any other."""
+        return files.read_json(self.path / _METRICS) if self._has(_METRICS) else None
+
+    def finish(self, metrics: dict[str, Any]) -> None:
+        files.write_json(self.path / _METRICS, metrics)
+        (self.path / _CHECKPOINT).unlink()
+
+    def _has(self, name: str) -> bool:
+        return (self.path / name).exists()
+
+    def _read_run(self) -> tuple[Settings, dict[str, str]]:
+        with files.reading(self.path / _RUN):
+            stored = files.read_json(self.path / _RUN)
+            files.check_version(self.path, stored["format_version"], FORMAT_VERSION)
+            return Settings.from_json(stored["settings"]), stored["fingerprints"]
+
+    def _obstacle(self, settings: Settings, fingerprints: dict[str, str]) -> str | None:
+        """Describes what the folder holds, unless it is this very run."""
+        if not self._has(_RUN) or not (self._has(_METRICS) or self._has(_CHECKPOINT)):
+            return "a model or results that this run did not write"
+        stored, stored_fingerprints = self._read_run()
+        old, new = _identity(stored), _identity(settings)
+        differences = [
+            f"{key} was {old[key]}, is {new[key]}"
+            for key in old
+            if old[key] != new.get(key, old[key])
+        ]
+        differences = differences or [
+            f"the sentences of {name} have changed"
+            for name in fingerprints
+            if fingerprints[name] != stored_fingerprints[name]
+        ]
+        state = "a finished model" if self._has(_METRICS) else "an unfinished run"
+        return (
+            f"{state} that differs from this run: {'; '.join(differences)}" if differences else None
+        )
+
+    def _clear(self) -> None:
+        for name in _RESULTS:
+            (self.path / name).unlink(missing_ok=True)
+        shutil.rmtree(self.tensorboard, ignore_errors=True)
+
+
+def _identity(settings: Settings) -> dict[str, Any]:
+    """Returns what must be equal for two starts to be the same run, by the names a user knows."""
+    identity = {f"--{k}": v for k, v in settings.to_json().items() if k not in _FREE_SETTINGS}
+    identity["the list of datasets"] = " ".join(spec.name for spec in settings.dataset)
+    for spec in settings.dataset:
+        identity |= {f"{key} of {spec.name}": getattr(spec, key) for key in _DATASET_SETTINGS}
+    return identity

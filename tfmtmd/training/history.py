@@ -1,0 +1,67 @@
+"""The scores of the epochs so far, and all that follows from them."""
+
+import dataclasses
+
+from tfmtmd.training.settings import Settings
+
+
+@dataclasses.dataclass(frozen=True)
+class Epoch:
+    """One epoch's results.
+
+    Attributes:
+        number: Counted from 1.
+        losses: By dataset, the mean negative log-likelihood of a training sentence.
+        dev_f1: By dataset.
+        monitored: The dev F1 that picks the best epoch.
+        lr_factor: The share of each dataset's rate that the epoch began with.
+        seconds: How long it took, with scoring.
+    """
+
+    number: int
+    losses: dict[str, float]
+    dev_f1: dict[str, float]
+    monitored: float
+    lr_factor: float
+    seconds: float
+
+
+@dataclasses.dataclass
+class History:
+    """Derives the learning rate and the end of training, so a resumed run needs only the scores."""
+
+    settings: Settings
+    epochs: list[Epoch] = dataclasses.field(default_factory=list)
+
+    @property
+    def best(self) -> Epoch:
+        """The epoch with the highest monitored score; of equals the last, which trained most."""
+        return max(reversed(self.epochs), key=lambda epoch: epoch.monitored)
+
+    @property
+    def is_over(self) -> bool:
+        waits = self._waits()
+        patience = self.settings.patience
+        return len(waits) >= self.settings.epochs or bool(waits and 0 < patience <= waits[-1])
+
+    def lr_factor(self, progress: float) -> float:
+        """Returns the share of the rates to use when `progress` of the next epoch is done."""
+        settings = self.settings
+        every = settings.decay_patience
+        factor = settings.decay ** sum(bool(w and every and not w % every) for w in self._waits())
+        if settings.lr_schedule == "linear":
+            factor *= 1 - (len(self.epochs) + progress) / settings.epochs
+        return factor
+
+    def _waits(self) -> list[int]:
+        """For each epoch, how many have passed since the score last rose.
+
+        Waiting starts with the first score above zero: on a small corpus a model tags nothing for
+        several epochs before it starts to learn.
+        """
+        waits, wait, best = [], 0, 0.0
+        for epoch in self.epochs:
+            wait = wait + 1 if 0 < best >= epoch.monitored else 0
+            best = max(best, epoch.monitored)
+            waits.append(wait)
+        return waits

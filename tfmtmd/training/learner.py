@@ -1,0 +1,87 @@
+"""A model with its optimizer: one step of training, and the state that a checkpoint keeps."""
+
+import functools
+from collections.abc import Callable, Mapping
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfmtmd.model.config import ModelConfig, Route
+from tfmtmd.model.model import Model
+from tfmtmd.training.batches import Batch
+from tfmtmd.training.settings import Settings
+
+_OPTIMIZERS = {"adam": keras.optimizers.Adam, "sgd": keras.optimizers.SGD}
+_MATRIX, _VECTOR = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
+_STEP_INPUTS = [_MATRIX, _MATRIX, _VECTOR, tf.TensorSpec([], tf.int32), tf.TensorSpec([])]
+
+
+class Learner:
+    """Starts a model from the seed in the resolved `settings`, and trains it a batch at a time."""
+
+    def __init__(self, config: ModelConfig, settings: Settings) -> None:
+        self._settings = settings
+        keras.utils.set_random_seed(settings.seed)
+        self.model = Model(config, settings.crf)
+        weights = self.model.network.trainable_weights
+        if settings.init == "uniform":
+            random = np.random.default_rng(settings.seed)
+            for weight in weights:
+                weight.assign(random.uniform(-1, 1, weight.shape))
+        self._optimizer = _OPTIMIZERS[settings.optimizer](name="optimizer")
+        self._optimizer.build(weights)
+        # The domain and the rate are inputs, so the datasets of one CRF share its compiled steps.
+        self._steps: dict[str, Callable[..., tf.Tensor]] = {
+            head: tf.function(
+                functools.partial(self._step, head),
+                input_signature=_STEP_INPUTS,
+                autograph=False,
+                jit_compile=settings.xla == "on",
+            )
+            for head in config.heads
+        }
+
+    def learn(self, batch: Batch, route: Route, lr: float) -> float:
+        """Takes one step, and returns the batch's summed negative log-likelihood before it."""
+        step = self._steps[route.head]
+        return float(
+            step(batch.ids, batch.tags, batch.lengths, np.int32(route.domain), np.float32(lr))
+        )
+
+    def seed_dropout(self, random: np.random.Generator) -> None:
+        """Restarts the dropout masks, so that they are no part of a checkpoint."""
+        network = self.model.network
+        for layer in (network.embedding_dropout, network.state_dropout):
+            for state in layer.variables:
+                state.assign([random.integers(2**31), 0])
+
+    def optimizer_arrays(self) -> dict[str, np.ndarray]:
+        return {variable.path: variable.numpy() for variable in self._optimizer.variables}
+
+    def assign_optimizer_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        for variable in self._optimizer.variables:
+            variable.assign(arrays[variable.path])
+
+    def _step(
+        self,
+        head: str,
+        ids: tf.Tensor,
+        tags: tf.Tensor,
+        lengths: tf.Tensor,
+        domain: tf.Tensor,
+        lr: tf.Tensor,
+    ) -> tf.Tensor:
+        network = self.model.network
+        weights = network.weights_of(head)
+        with tf.GradientTape() as tape:
+            scores = network.scores(network(ids, lengths, training=True), domain, head)
+            total = -tf.reduce_sum(network.crf(head).log_likelihood(scores, tags, lengths))
+            # A fixed divisor makes a sentence count the same in a full batch and a short one.
+            loss = total / self._settings.batch_size
+        gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, weights)]
+        if self._settings.clip_norm:
+            gradients, _ = tf.clip_by_global_norm(gradients, self._settings.clip_norm)
+        self._optimizer.learning_rate.assign(lr)
+        self._optimizer.apply(gradients, weights)
+        return total

@@ -1,0 +1,191 @@
+"""The training loop."""
+
+import collections
+import contextlib
+import logging
+import math
+import os
+import statistics
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfmtmd.corpus.sentence import WORD, Sentence, labels_of
+from tfmtmd.errors import UserError
+from tfmtmd.model.predictor import Predictor
+from tfmtmd.training import evaluation
+from tfmtmd.training.batches import draw_epoch
+from tfmtmd.training.corpora import Corpus
+from tfmtmd.training.folder import Arrays, Checkpoint, RunFolder
+from tfmtmd.training.history import Epoch, History
+from tfmtmd.training.learner import Learner
+from tfmtmd.training.plan import Plan, make_plan
+from tfmtmd.training.reporting import Reporter
+from tfmtmd.training.settings import Settings
+from tfmtmd.training.spec import MEAN
+
+_log = logging.getLogger(__name__)
+
+
+def train(
+    settings: Settings, model_dir: str | os.PathLike[str], overwrite: bool = False
+) -> dict[str, Any]:
+    """Trains a model in `model_dir`, and returns the content of its `metrics.json`.
+
+    A run that the folder holds unfinished goes on from its last epoch, and ends with the weights it
+    would have had without the break. One that has finished is left as it is.
+
+    Args:
+        settings: What to train.
+        model_dir: The run's folder.
+        overwrite: Delete a finished model, or a run with other settings, instead of refusing.
+    """
+    plan = make_plan(settings)
+    fingerprints = {corpus.spec.name: corpus.fingerprint() for corpus in plan.corpora}
+    folder = RunFolder(Path(model_dir))
+    with folder.locked():
+        folder.claim(plan.settings, fingerprints, overwrite)
+        if (metrics := folder.read_metrics()) is not None:
+            _log.info("%s has finished already, and is left as it is.", folder.path)
+            return metrics
+        return _Run(plan, folder).complete()
+
+
+class _Run:
+    def __init__(self, plan: Plan, folder: RunFolder) -> None:
+        self._plan = plan
+        self._folder = folder
+        self._learner = Learner(plan.config, plan.settings)
+        self._model = self._learner.model
+        self._predictor = Predictor(self._model)
+        self._history = History(plan.settings)
+        self._best_weights: Arrays = {}
+        self._dev = [_monitored_dev(corpus, plan.settings.unseen_dev) for corpus in plan.corpora]
+        self._words = {
+            corpus.spec.name: sorted({word for s in corpus.train for word in s.mentions()})
+            for corpus in plan.corpora
+            if labels_of(corpus.train) == {WORD}
+        }
+        for corpus in plan.corpora:
+            for split in ("dev", "test"):
+                evaluation.warn_of_new_labels(
+                    plan.config, corpus.spec, split, getattr(corpus, split)
+                )
+
+    def complete(self) -> dict[str, Any]:
+        history = self._history
+        self._folder.write_words(self._words)
+        self._resume()
+        with contextlib.closing(Reporter(history, self._folder.tensorboard)) as reporter:
+            reporter.start()
+            while not history.is_over:
+                history.epochs.append(self._epoch(reporter))
+                reporter.write_scalars()
+                self._save()
+                reporter.show_epoch()
+        _log.info("Keeping the weights of epoch %d.", history.best.number)
+        self._model.network.assign_arrays(self._best_weights)
+        metrics = {"best_epoch": history.best.number, "datasets": self._final_scores()}
+        self._folder.finish(metrics)
+        return metrics
+
+    def _epoch(self, reporter: Reporter) -> Epoch:
+        plan, settings = self._plan, self._plan.settings
+        began = time.perf_counter()
+        number = len(self._history.epochs) + 1
+        random = np.random.default_rng([settings.seed, number])
+        self._learner.seed_dropout(random)
+        batches = draw_epoch(
+            plan.feeds, settings.batch_size, plan.rare * settings.rare_dropout, random
+        )
+
+        totals, sentences = np.zeros((2, len(plan.feeds)))
+        for done, batch in enumerate(reporter.track(batches)):
+            feed = plan.feeds[batch.feed]
+            lr = feed.lr * self._history.lr_factor(done / len(batches))
+            loss = self._learner.learn(batch, feed.route, lr)
+            if not math.isfinite(loss):
+                raise self._diverged(
+                    f"The loss on {settings.dataset[batch.feed].name} became {loss}"
+                )
+            totals[batch.feed] += loss
+            sentences[batch.feed] += np.count_nonzero(batch.lengths)
+        if not all(np.isfinite(a).all() for a in self._model.network.to_arrays().values()):
+            raise self._diverged("Some weights became NaN or infinite")
+
+        dev_f1 = {
+            spec.name: evaluation.score_sentences(self._predictor, spec, dev).overall.f1
+            for spec, dev in zip(settings.dataset, self._dev, strict=True)
+        }
+        return Epoch(
+            number,
+            losses=dict(zip(dev_f1, (totals / sentences).tolist(), strict=True)),
+            dev_f1=dev_f1,
+            monitored={MEAN: statistics.fmean(dev_f1.values()), **dev_f1}[settings.monitor],
+            lr_factor=self._history.lr_factor(0),
+            seconds=time.perf_counter() - began,
+        )
+
+    def _diverged(self, what: str) -> UserError:
+        epochs = self._history.epochs
+        advice = "Lower --lr (or lr= in --dataset), and keep --clip_norm above 0."
+        if epochs:
+            advice += (
+                f" {self._folder.path} keeps the model of epoch {self._history.best.number}; "
+                "start again in another --model_dir, or with --overwrite."
+            )
+        return UserError(f"{what} in epoch {len(epochs) + 1}: training has diverged. {advice}")
+
+    def _save(self) -> None:
+        """Writes the checkpoint first: all else can be made again from it."""
+        epochs, weights = self._history.epochs, self._model.network.to_arrays()
+        is_best = self._history.best is epochs[-1]
+        if is_best:
+            self._best_weights = weights
+        optimizer = self._learner.optimizer_arrays()
+        self._folder.write_checkpoint(Checkpoint(epochs, weights, optimizer, self._best_weights))
+        if is_best:
+            self._model.save(self._folder.path)
+        self._folder.write_history(epochs)
+
+    def _resume(self) -> None:
+        network = self._model.network
+        with self._folder.checkpoint() as checkpoint:
+            if checkpoint is None:
+                return
+            self._learner.assign_optimizer_arrays(checkpoint.optimizer)
+            network.assign_arrays(checkpoint.best_weights)
+        self._history.epochs, self._best_weights = checkpoint.epochs, checkpoint.best_weights
+        self._model.save(self._folder.path)
+        self._folder.write_history(checkpoint.epochs)
+        network.assign_arrays(checkpoint.weights)
+        _log.info("Resuming after epoch %d.", len(checkpoint.epochs))
+
+    def _final_scores(self) -> dict[str, dict[str, Any]]:
+        scores: dict[str, dict[str, Any]] = collections.defaultdict(dict)
+        for corpus in self._plan.corpora:
+            known = evaluation.known_words(self._plan.config, self._words, corpus.spec)
+            for split in ("dev", "test"):
+                if sentences := getattr(corpus, split):
+                    score = evaluation.score_sentences(
+                        self._predictor, corpus.spec, sentences, known
+                    )
+                    scores[corpus.spec.name][split] = score.to_json()
+        return dict(scores)
+
+
+def _monitored_dev(corpus: Corpus, only_unseen: bool) -> list[Sentence]:
+    """Returns the dev sentences that pick the best epoch."""
+    trained = {sentence.text for sentence in corpus.train}
+    unseen = [sentence for sentence in corpus.dev if sentence.text not in trained]
+    if len(unseen) == len(corpus.dev):
+        return corpus.dev
+    only_unseen = only_unseen and bool(unseen)
+    _log.info(
+        "%s: %d of %d dev sentences also stand in the training set; the best epoch is picked %s.",
+        *(corpus.spec.name, len(corpus.dev) - len(unseen), len(corpus.dev)),
+        "without them" if only_unseen else "with them (see --unseen_dev)",
+    )
+    return unseen if only_unseen else corpus.dev
