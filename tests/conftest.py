@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from tests import support
+from tfmtmd import train
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -11,4 +14,31 @@ def corpora():
     folder = ROOT.parent / "shared" / "corpora"
     if not folder.is_dir():
         pytest.skip(f"no real corpora in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chinese(tmp_path_factory):
+    """A small segmented file and a small column file."""
+    return support.write_chinese(tmp_path_factory.mktemp("chinese"))
+
+
+@pytest.fixture(scope="session")
+def joint_flags(chinese):
+    """Both tasks in one domain, and one of them in a second."""
+    seg, ner = chinese
+    return [
+        f"--dataset=task=seg,domain=news,train={seg},split=8:1:1",
+        f"--dataset=task=ner,domain=news,train={ner},sample=0.5,lr=0.02",
+        f"--dataset=task=ner,domain=social,train={ner},test={ner}",
+        "--epochs=8",
+        *support.SMALL,
+    ]
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, joint_flags):
+    """The folder of a finished run with `joint_flags`. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("trained")
+    assert train.main([*joint_flags, f"--model_dir={folder}"]) == 0
     return folder

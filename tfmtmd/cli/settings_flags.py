@@ -1,13 +1,13 @@
 """The training settings as flags."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from absl import flags
 
 from tfmtmd.training.settings import Settings
 
-_DEFINERS = {
+_DEFINERS: dict[object, Callable[..., object]] = {
     bool: flags.DEFINE_boolean,
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,

@@ -84,21 +84,26 @@ def split_cells(line: str, tabs: bool) -> list[str]:
 
 def parse_table(lines: Sequence[str], source: str) -> Table:
     """Groups the rows between blank lines, leaving out comments and `-DOCSTART-` rows."""
-    filled = [line for line in lines if line.strip(" \t") and not _METADATA.match(line)]
+    # Most lines repeat, so each distinct one is cut once.
+    counts = collections.Counter(lines)
+    filled = [line for line in counts if line.strip(" \t") and not _METADATA.match(line)]
     plain = [line for line in filled if not line.startswith("#")] or filled
     if not plain:
         raise UserError(f"{source} holds no sentences.")
-    tabs = 2 * sum("\t" in line.rstrip(" \t") for line in plain) >= len(plain)
-    widths = collections.Counter(len(split_cells(line, tabs)) for line in plain)
+    tabs = sum(counts[line] * (1 if "\t" in line.rstrip(" \t") else -1) for line in plain) >= 0
+    widths: collections.Counter[int] = collections.Counter()
+    for line in plain:
+        widths[len(split_cells(line, tabs))] += counts[line]
     width = max(widths, key=lambda width: (widths[width], width))
     last_cells = {split_cells(line, tabs)[-1] for line in plain}
+    fitted = {line: _fit(line, tabs, width) for line in counts}
 
     blocks: list[list[Row]] = [[]]
     for number, line in enumerate(lines, 1):
         if not line.strip(" \t") or line.startswith("-DOCSTART-"):
             blocks.append([])
             continue
-        cells = _fit(line, tabs, width, last_cells)
+        cells = fitted[line]
         if not blocks[-1] and _is_comment(line, cells, tabs, last_cells):
             continue
         if cells is None:
@@ -112,20 +117,27 @@ def parse_table(lines: Sequence[str], source: str) -> Table:
     blocks = [block for block in blocks if block]
     if not blocks:
         raise UserError(f"{source} holds no sentences.")
-    words = [[row for row in block if not _NOT_A_WORD.fullmatch(row.cells[0])] for block in blocks]
-    numbered = width > 2 and all(map(_is_numbered, words))
-    return Table(source, words if numbered else blocks, numbered)
+    if width > 2:
+        words = [
+            [row for row in rows if not _NOT_A_WORD.fullmatch(row.cells[0])] for rows in blocks
+        ]
+        if all(map(_is_numbered, words)):
+            return Table(source, words, numbered=True)
+    return Table(source, blocks, numbered=False)
 
 
-def _fit(line: str, tabs: bool, width: int, last_cells: set[str]) -> list[str] | None:
+def _fit(line: str, tabs: bool, width: int) -> list[str] | None:
     """Returns the line's `width` cells, or None if it has another number."""
     cells = split_cells(line, tabs)
     if len(cells) == width:
         return cells
     loose = split_cells(line, tabs=False)
-    # A row typed with spaces, or aligned with more tabs, in a file of tabs.
-    if len(loose) == width and (loose[-1] in last_cells or "\t" in line):
-        return loose if "\t" in line or schemes.parse_tag(loose[-1]) else None
+    # A row typed with spaces in a file of tabs, as opposed to a token with a space and no tag.
+    if len(loose) == width and len(cells) == 1 and schemes.parse_tag(loose[-1]):
+        return loose
+    # A row aligned with more tabs.
+    if len(filled := [cell for cell in cells if cell]) == width:
+        return filled
     # The token is a space, in a file of spaces.
     if not tabs and len(loose) == width - 1 and line.startswith("  "):
         return [" ", *loose]

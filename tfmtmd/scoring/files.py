@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import os
 from collections.abc import Collection, Sequence
 
 from tfmtmd.corpus import columns, formats, schemes
@@ -99,7 +98,8 @@ def _check_texts(
 ) -> None:
     for wanted, found in zip(gold, predicted, strict=False):
         if wanted.text != found.text:
-            at = len(os.path.commonprefix([wanted.text, found.text]))
+            pairs = enumerate(itertools.zip_longest(wanted.text, found.text))
+            at = next(index for index, (left, right) in pairs if left != right)
             rests = (s.text[at : at + 10] for s in (wanted, found))
             here, there = (repr(rest) if rest else "the end of a sentence" for rest in rests)
             here += f" at character {at + 1}"

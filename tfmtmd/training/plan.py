@@ -56,7 +56,7 @@ def make_plan(settings: Settings) -> Plan:
         Source(s.name, s.task, s.domain, head=s.task if settings.decoders == "per_task" else s.name)
         for s in settings.dataset
     )
-    by_head = collections.defaultdict(list)
+    by_head: dict[str, list[Aligned]] = collections.defaultdict(list)
     for source, sentences in zip(sources, aligned, strict=True):
         by_head[source.head] += sentences
     counts = collections.Counter(key for each in aligned for s in each for key in s.keys)

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import itertools
 import sys
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -28,9 +29,8 @@ class BuiltCorpus:
     def __init__(self, name: str, manual_dir: str | None, data_dir: str | None) -> None:
         self._name = name
         self._builder = _find_builder(name, data_dir)
-        # TFDS reports its progress on stdout, which is for results.
-        with contextlib.redirect_stdout(sys.stderr):
-            config = tfds.download.DownloadConfig(manual_dir=manual_dir)
+        config = tfds.download.DownloadConfig(manual_dir=manual_dir)
+        with contextlib.nullcontext() if sys.stderr.isatty() else _no_progress_bars():
             self._builder.download_and_prepare(download_config=config)
 
     @property
@@ -43,6 +43,15 @@ class BuiltCorpus:
             raise UserError(advice(split) if advice else f"{self._name} has no {split} split.")
         examples = self._builder.as_dataset(split=split, shuffle_files=False).ragged_batch(4096)
         return [sentence for batch in examples for sentence in _sentences(batch)]
+
+
+@contextlib.contextmanager
+def _no_progress_bars() -> Iterator[None]:
+    tfds.disable_progress_bar()
+    try:
+        yield
+    finally:
+        tfds.enable_progress_bar()
 
 
 def _find_builder(name: str, data_dir: str | None) -> Any:
@@ -81,4 +90,4 @@ def _sentences(batch: dict[str, Any]) -> Iterator[Sentence]:
 
 def _lists(rows: tf.RaggedTensor) -> list[list[Any]]:
     values, splits = rows.flat_values.numpy().tolist(), rows.row_splits.numpy().tolist()
-    return [values[start:end] for start, end in zip(splits, splits[1:], strict=False)]
+    return [values[start:end] for start, end in itertools.pairwise(splits)]

@@ -137,7 +137,8 @@ class Settings:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Settings":
-        return cls(**values | {"dataset": tuple(map(DatasetSpec.parse, values["dataset"] or ()))})
+        others = {name: value for name, value in values.items() if name != "dataset"}
+        return cls(tuple(map(DatasetSpec.parse, values["dataset"])), **others)
 
     def to_flags(self) -> str:
         """Returns the flagfile that gives these settings."""

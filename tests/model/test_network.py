@@ -1,0 +1,83 @@
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests import support
+from tfmtmd import Tagger, UserError
+from tfmtmd.model import units
+from tfmtmd.model.config import Source
+from tfmtmd.model.model import Model
+
+
+@pytest.mark.parametrize("projection", ["mask", "linear", "none"])
+def test_gradients_reach_every_weight_in_use_and_no_other(projection):
+    network = support.random_model(projection=projection).network
+    ids, lengths = tf.constant([[1, 2, 3, 4]] * 8), tf.constant([4] * 8)
+    with tf.GradientTape() as tape:
+        scores = network.scores(network(ids, lengths, training=True), 1, "ner")
+        loss = network.crf("ner").log_likelihood(scores, tf.zeros_like(ids), lengths)
+    weights = network.trainable_weights
+    gradients = dict(zip((w.path for w in weights), tape.gradient(loss, weights), strict=True))
+
+    used = {weight.path for weight in network.weights_of("ner")}
+    assert used == {path for path in gradients if "crf_seg" not in path}
+    for path, gradient in gradients.items():
+        assert np.any(tf.convert_to_tensor(gradient)) if path in used else gradient is None
+    if projection == "linear":
+        news, social = tf.convert_to_tensor(gradients[network.projection.kernel.path])
+        assert (np.any(news), np.any(social)) == (False, True)
+    if projection == "mask":
+        rows = np.any(gradients[network.crf("ner").kernel.path], axis=1)
+        assert rows.tolist() == [True, True, False, False, True, True] * 2
+
+
+def test_a_task_uses_the_crf_of_its_dataset_then_of_its_domain_then_its_first():
+    rows = [("a", "ner", "news"), ("b", "ner", "web"), ("c", "ner", "web"), ("d", "seg", "law")]
+    sources = tuple(Source(name, task, domain, head=name) for name, task, domain in rows)
+    config = dataclasses.replace(support.random_model().config, sources=sources)
+    assert config.route("ner", "web", "c").head == "c"
+    assert config.route("ner", "web").head == "b"
+    assert config.route("ner", "law").head == "a"
+
+
+def test_any_vocabulary_survives_saving(tmp_path):
+    vocabulary = ["\n", " ", "\0", "a\0", '"', "\\", "[UNK]", "", "😀", "\u2028", "\ufeff", "x\ty"]
+    model = support.random_model("word", vocabulary=vocabulary)
+    model.save(tmp_path)
+    loaded = Model.load(tmp_path)
+    assert loaded.config == model.config
+    assert loaded.ids.lookup(units.to_tensor([*vocabulary, "a"])).numpy().tolist() == [
+        *range(1, 13),
+        0,
+    ]
+    np.testing.assert_equal(loaded.network.to_arrays(), model.network.to_arrays())
+
+
+def newer(folder):
+    stored = json.loads((folder / "model.json").read_bytes())
+    (folder / "model.json").write_text(json.dumps(stored | {"format_version": 99}))
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[:300])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (newer, "format version 99.*Upgrade"),
+        (lambda folder: truncate(folder / "model.json"), "model.json is damaged"),
+        (lambda folder: truncate(folder / "weights.npz"), "weights.npz is damaged"),
+        (lambda folder: np.savez(folder / "weights.npz", x=[{}]), "weights.npz is damaged"),
+        (lambda folder: (folder / "weights.npz").unlink(), "Cannot read .*weights.npz"),
+        (lambda folder: (folder / "model.json").unlink(), "has no model.json"),
+    ],
+)
+def test_a_folder_that_cannot_be_loaded_says_why(tmp_path, damage, message):
+    support.random_model().save(tmp_path)
+    damage(tmp_path)
+    with pytest.raises(UserError, match=message):
+        Tagger.load(tmp_path)

@@ -1,0 +1,121 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests import support
+from tfmtmd import Tagger, UserError
+from tfmtmd.corpus.schemes import Scheme, tags_to_spans
+
+
+@pytest.fixture(scope="module")
+def model():
+    return support.random_model(window=32)
+
+
+@pytest.fixture(scope="module")
+def tagger(model):
+    return Tagger(model)
+
+
+def places(spans, task=None):
+    return [(s.start, s.end, s.label) for s in spans if task in (None, s.task)]
+
+
+@pytest.mark.parametrize("task", ["seg", "ner"])
+def test_spans_and_their_probabilities_match_enumeration(model, tagger, task):
+    route = model.config.route(task)
+    crf, names = model.network.crf(task), model.config.heads[task].names
+    for text in ["a", "中文", "fade", "c0b中"]:
+        ids = [[model.config.vocabulary.index(char) + 1 for char in text]]
+        states = model.network(tf.constant(ids), tf.constant([len(text)]))
+        scores = model.network.scores(states, *route).numpy()[0]
+        starts, moves, ends = (w.numpy() for w in (crf.starts, crf.transitions, crf.ends))
+        readings = []
+        for path in itertools.product(range(len(names)), repeat=len(text)):
+            spans, repairs = tags_to_spans([names[tag] for tag in path], Scheme.BIOES)
+            if not repairs:
+                total = starts[path[0]] + scores[range(len(text)), path].sum() + ends[path[-1]]
+                readings.append((math.exp(total + moves[path[:-1], path[1:]].sum()), spans))
+
+        found = [span for span in tagger.tag([text])[0] if span.task == task]
+        assert places(found) == max(readings)[1]
+        for span, place in zip(found, places(found), strict=True):
+            wanted = sum(w for w, spans in readings if place in spans) / sum(w for w, _ in readings)
+            assert span.score == pytest.approx(wanted, abs=1e-5)
+
+
+@pytest.mark.parametrize("texts", [[], [""], ["", "中"], ["中", ""]])
+def test_empty_texts_have_no_spans(tagger, texts):
+    assert [bool(spans) for spans in tagger.tag(texts)] == [bool(text) for text in texts]
+
+
+def test_a_batch_equals_its_rows_run_singly(tagger):
+    texts = support.random_texts(30, 120)
+    for text, spans in zip(texts, tagger.tag(texts), strict=True):
+        (alone,) = tagger.tag([text])
+        assert places(spans) == places(alone)
+        np.testing.assert_allclose([s.score for s in spans], [s.score for s in alone], atol=1e-4)
+
+
+def test_words_tile_any_text_and_slice_the_original(tagger):
+    texts = [
+        *support.random_texts(60, 100),
+        "a" * 2000,
+        "\ud83d\0\ufeff\n",
+        *("b" * n for n in range(28, 64)),
+    ]
+    for text, spans in zip(texts, tagger.tag(texts), strict=True):
+        assert all(span.text == text[span.start : span.end] for span in spans)
+        assert all(0 <= span.score <= 1 for span in spans)
+        assert "".join(span.text for span in spans if span.task == "seg") == text
+        for left, right in itertools.pairwise(places(spans, "ner")):
+            assert left[0] < left[1] <= right[0]
+
+
+def test_white_space_is_a_word_of_its_own_and_no_edge_of_an_entity(tagger):
+    spans = [span for row in tagger.tag(support.random_texts(50, 60, "abc  ")) for span in row]
+    assert {span.text for span in spans if span.task == "seg" and " " in span.text} == {" "}
+    entities = [span.text for span in spans if span.task == "ner"]
+    assert entities
+    assert all(text == text.strip() for text in entities)
+
+
+def test_a_span_longer_than_the_overlap_is_cut_at_the_seam_and_scored_as_cut():
+    model = support.random_model(window=32)
+    model.network.crf("seg").bias.assign([0, 50, 0, 0])  # Every window is one word.
+    (spans,) = Tagger(model).tag(["a" * 60], task="seg")
+    assert places(spans) == [(0, 30, "word"), (30, 60, "word")]
+    assert all(span.score < 1e-6 for span in spans)
+
+
+def test_a_long_text_is_tagged_as_its_parts_are(trained):
+    words = (support.WORDS + support.PLACES) * 150
+    (spans,) = Tagger.load(trained).tag(["".join(words)], task="seg", scores=False)
+    assert [span.text for span in spans] == words
+    assert {span.score for span in spans} == {None}
+
+
+def test_one_task_alone_gives_the_same_spans(tagger):
+    (both,), (alone,) = tagger.tag(["abc中文fed"]), tagger.tag(["abc中文fed"], task="ner")
+    assert places(alone) == places(both, "ner")
+
+
+def test_the_domain_matters_and_defaults_to_the_models(tagger):
+    texts = support.random_texts(5, 20)
+    assert (
+        tagger.tag(texts) == tagger.tag(texts, domain="social") != tagger.tag(texts, domain="news")
+    )
+
+
+def test_mistakes_are_named(tagger):
+    with pytest.raises(UserError, match=r"Unknown task 'nre'. Did you mean 'ner'\?"):
+        tagger.tag(["a"], task="nre")
+    with pytest.raises(UserError, match=r"Unknown domain 'law'.*news, social"):
+        tagger.tag([], domain="law")
+    with pytest.raises(TypeError, match=r"pass `\[text\]`"):
+        tagger.tag("abc")
+    with pytest.raises(TypeError, match=r"texts\[1\]` must be a str; received NoneType"):
+        tagger.tag(["a", None])

@@ -1,0 +1,105 @@
+import pytest
+
+from tests import support
+from tfmtmd import UserError
+from tfmtmd.layers import addons
+from tfmtmd.model import units
+from tfmtmd.model.model import Model
+from tfmtmd.training.learner import Learner
+from tfmtmd.training.plan import make_plan
+from tfmtmd.training.settings import Settings
+from tfmtmd.training.spec import DatasetSpec
+
+
+@pytest.fixture
+def plan_of(tmp_path):
+    def plan_of(content, **options):
+        path = tmp_path / "train"
+        path.write_bytes(content.encode())
+        return make_plan(
+            Settings((DatasetSpec("t", "d", train=str(path), dev=str(path)),), **options)
+        )
+
+    return plan_of
+
+
+def tags(plan):
+    names = plan.config.heads["t"].names
+    return [[names[tag] for tag in example.tags] for example in plan.feeds[0].examples]
+
+
+def test_english_is_read_in_words_cut_as_raw_text_is(plan_of):
+    plan = plan_of("IL-2 B-G\nbinds O\nIL B-G\n")
+    assert (plan.settings.unit, plan.config.vocabulary) == ("word", ("IL", "-", "0", "binds"))
+    assert tags(plan) == [["B-G", "I-G", "E-G", "O", "S-G"]]
+    assert plan.rare.tolist() == [False, False, True, True, True]
+
+
+def test_chinese_words_are_read_in_characters_unless_asked(plan_of):
+    content = "住在 O\n北京 B-LOC\n"
+    assert tags(plan_of(content)) == [["O", "O", "B-LOC", "E-LOC"]]
+    assert tags(plan_of(content, unit="word")) == [["O", "S-LOC"]]
+
+
+def test_training_and_tagging_give_the_same_ids(plan_of):
+    plan = plan_of("Ａb 😀１ \x85\n")
+    cut = units.cut_texts(plan.config.rules, units.to_tensor(["Ａb😀１\x85"]))
+    ids = Model(plan.config).ids.lookup(cut.keys).numpy().tolist()
+    assert ids == plan.feeds[0].examples[0].ids.tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_long_sentence_is_trained_on_whole(plan_of):
+    pieces = tags(plan_of("哈尔滨 " * 11 + "\n", window=16))
+    assert pieces == [["B-word", "I-word", "E-word"] * count for count in (5, 5, 1)]
+
+
+def test_the_rule_for_white_space_gives_way_to_the_data(plan_of):
+    assert plan_of("a\tB\nb\tE\n \tS\n").config.heads["t"].space_rule
+    assert not plan_of("a\tB\n \tM\nb\tE\n").config.heads["t"].space_rule
+
+
+def test_what_cannot_be_learnt_is_refused(plan_of, monkeypatch):
+    with pytest.raises(UserError, match=r"line 1: the span '今天' cuts a word.*--unit=char"):
+        plan_of("今天 下雨 了\n", unit="word")
+    with pytest.raises(UserError, match="has no spans"):
+        plan_of("a O\nb O\n")
+    monkeypatch.setattr(addons, "installed", lambda: False)
+    with pytest.raises(UserError, match="Use --crf=native"):
+        plan_of("a B-X\n", crf="addons")
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "heads", "projection"),
+    [
+        (["ner_social"], {}, ["ner"], None),
+        (["seg_news", "ner_news"], {}, ["seg", "ner"], None),
+        (["ner_news", "ner_social"], {"projection": "linear"}, ["ner"], "LinearProjection"),
+        (["seg_news", "ner_social"], {"projection": "none"}, ["seg", "ner"], None),
+        (["seg_news", "ner_news", "ner_social"], {}, ["seg", "ner"], "DomainMask"),
+        (
+            ["ner_news", "ner_social"],
+            {"projection": "none", "decoders": "per_dataset"},
+            ["ner_news", "ner_social"],
+            None,
+        ),
+    ],
+)
+def test_each_setting_of_the_paper_follows_from_flags(chinese, names, options, heads, projection):
+    files = dict(zip(("seg", "ner"), map(str, chinese), strict=True))
+    specs = tuple(DatasetSpec(*name.split("_"), train=files[name[:3]]) for name in names)
+    plan = make_plan(Settings(specs, hidden_dim=6, **options))
+    layer = Model(plan.config).network.projection
+    assert (list(plan.config.heads), layer and type(layer).__name__) == (heads, projection)
+
+
+def test_the_default_domain_is_the_named_then_the_monitored_then_the_first(chinese):
+    specs = tuple(DatasetSpec("seg", domain, train=str(chinese[0])) for domain in "abc")
+    options = [{}, {"monitor": "seg_b"}, {"monitor": "seg_b", "default_domain": "c"}]
+    assert [make_plan(Settings(specs, **o)).config.default_domain for o in options] == list("abc")
+
+
+def test_the_uniform_start_fills_every_weight(tmp_path):
+    spec = DatasetSpec("ner", "bio", train=str(support.write_english(tmp_path)))
+    plan = make_plan(Settings((spec,), init="uniform", hidden_dim=6))
+    for array in Learner(plan.config, plan.settings).model.network.to_arrays().values():
+        assert 0.3 < abs(array).max() <= 1
