@@ -22,7 +22,8 @@ def test_gradients_reach_every_weight_in_use_and_no_other(projection):
     weights = network.trainable_weights
     gradients = dict(zip((w.path for w in weights), tape.gradient(loss, weights), strict=True))
 
-    used = {weight.path for weight in network.weights_of("ner")}
+    used = {weight.path for weight in network.weights_above_embedding("ner")}
+    used.add(network.embedding.embeddings.path)
     assert used == {path for path in gradients if "crf_seg" not in path}
     for path, gradient in gradients.items():
         assert np.any(tf.convert_to_tensor(gradient)) if path in used else gradient is None

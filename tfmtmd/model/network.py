@@ -57,10 +57,15 @@ class Network(keras.layers.Layer):
         self.built = True
 
     def call(self, ids: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> tf.Tensor:
-        mask = tf.sequence_mask(lengths, tf.shape(ids)[1])
-        embedded = self.embedding_dropout(self.embedding(ids), training=training)
-        states = self.bilstm(embedded, mask=mask, training=training)
+        states = self.encode(self.embed(ids, training), lengths, training)
         return self.state_dropout(states, training=training)
+
+    def embed(self, ids: tf.Tensor, training: bool) -> tf.Tensor:
+        return self.embedding_dropout(self.embedding(ids), training=training)
+
+    def encode(self, embedded: tf.Tensor, lengths: tf.Tensor, training: bool) -> tf.Tensor:
+        mask = tf.sequence_mask(lengths, tf.shape(embedded)[1])
+        return self.bilstm(embedded, mask=mask, training=training)
 
     def crf(self, head: str) -> layers.CRF:
         return self.crfs[self._heads.index(head)]
@@ -71,11 +76,10 @@ class Network(keras.layers.Layer):
             states = self.projection(states, domain)
         return self.crf(head).scores(states)
 
-    def weights_of(self, head: str) -> list[keras.Variable]:
-        """Returns the weights that training one CRF changes: its own and the shared ones."""
-        others = {crf.name for crf in self.crfs} - {self.crf(head).name}
-        used = (layer for layer in self._weighted_layers() if layer.name not in others)
-        return [weight for layer in used for weight in layer.trainable_weights]
+    def weights_above_embedding(self, head: str) -> list[keras.Variable]:
+        """Returns the weights from the BiLSTM up to one CRF."""
+        used = (self.bilstm, self.projection, self.crf(head))
+        return [weight for layer in used if layer is not None for weight in layer.trainable_weights]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Returns a copy of the weights, by the names that they are stored under."""

@@ -37,7 +37,6 @@ class Learner:
                 functools.partial(self._step, head),
                 input_signature=_STEP_INPUTS,
                 autograph=False,
-                jit_compile=settings.xla == "on",
             )
             for head in config.heads
         }
@@ -72,16 +71,45 @@ class Learner:
         domain: tf.Tensor,
         lr: tf.Tensor,
     ) -> tf.Tensor:
-        network = self.model.network
-        weights = network.weights_of(head)
+        """Looks up and draws outside the compiled part: on a CPU, XLA is slow at both."""
+        network, settings = self.model.network, self._settings
         with tf.GradientTape() as tape:
-            scores = network.scores(network(ids, lengths, training=True), domain, head)
+            embedded = network.embed(ids, training=True)
+        ones = tf.ones([tf.shape(ids)[0], tf.shape(ids)[1], 2 * settings.hidden_dim])
+        noise = network.state_dropout(ones, training=True)
+
+        differentiate = tf.function(
+            self._differentiate, autograph=False, jit_compile=settings.xla == "on"
+        )
+        total, (d_embedded, *gradients) = differentiate(
+            head, embedded, noise, tags, lengths, domain
+        )
+        tables = network.embedding.trainable_weights
+        gradients += map(tf.convert_to_tensor, tape.gradient(embedded, tables, d_embedded))
+
+        if settings.clip_norm:
+            gradients, _ = tf.clip_by_global_norm(gradients, settings.clip_norm)
+        self._optimizer.learning_rate.assign(lr)
+        self._optimizer.apply(gradients, [*network.weights_above_embedding(head), *tables])
+        return total
+
+    def _differentiate(
+        self,
+        head: str,
+        embedded: tf.Tensor,
+        noise: tf.Tensor,
+        tags: tf.Tensor,
+        lengths: tf.Tensor,
+        domain: tf.Tensor,
+    ) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        """Returns the summed loss, and the gradients of `embedded` and of the weights above it."""
+        network = self.model.network
+        with tf.GradientTape() as tape:
+            tape.watch(embedded)
+            states = network.encode(embedded, lengths, training=True) * noise
+            scores = network.scores(states, domain, head)
             total = -tf.reduce_sum(network.crf(head).log_likelihood(scores, tags, lengths))
             # A fixed divisor makes a sentence count the same in a full batch and a short one.
             loss = total / self._settings.batch_size
-        gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, weights)]
-        if self._settings.clip_norm:
-            gradients, _ = tf.clip_by_global_norm(gradients, self._settings.clip_norm)
-        self._optimizer.learning_rate.assign(lr)
-        self._optimizer.apply(gradients, weights)
-        return total
+        gradients = tape.gradient(loss, [embedded, *network.weights_above_embedding(head)])
+        return total, [tf.convert_to_tensor(gradient) for gradient in gradients]
