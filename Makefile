@@ -1,0 +1,28 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO ?= runs/demo
+
+.PHONY: install demo test lint
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: setup.cfg pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/python -m tfmtmd.train --flagfile=configs/demo.flags --model_dir=$(DEMO)/model \
+		--data_dir=$(DEMO)/data --overwrite
+	$(BIN)/python -m tfmtmd.evaluate --model_dir=$(DEMO)/model
+	$(BIN)/python -m tfmtmd.export --model_dir=$(DEMO)/model --export_dir=$(DEMO)/export
+	echo '鲁迅从上海来到北京大学。' | $(BIN)/python -m tfmtmd.tag --model_dir=$(DEMO)/model
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

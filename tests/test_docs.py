@@ -1,0 +1,62 @@
+"""Runs the examples in the README and the docs."""
+
+import importlib
+import io
+import re
+import runpy
+import shlex
+import sys
+
+import pytest
+
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    return [block for page in PAGES for block in pattern.findall(page.read_text("utf-8"))]
+
+
+def commands(language):
+    lines = "".join(blocks(language)).replace("\\\n", "").splitlines()
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def test_the_examples_run(tmp_path, monkeypatch, capsys):
+    for name in ("configs", "export"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
+
+    for words in commands("sh"):
+        if words[0] == "echo":
+            monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(words[1].encode())))
+            words = words[3:]
+        if words[1] == "-m":
+            assert importlib.import_module(words[2]).main(words[3:]) == 0, words
+        else:
+            monkeypatch.setattr(sys, "argv", words[1:])
+            runpy.run_path(words[1], run_name="__main__")
+    for block in blocks("python"):
+        exec(block, {})
+
+    output = capsys.readouterr().out
+    assert '"start": 0, "end": 2, "label": "PER", "text": "鲁迅"' in output
+    assert "0\tner\t李白\tPER\t" in output
+    assert "0 2 PER 鲁迅" in output
+
+
+@pytest.mark.parametrize("words", [w for w in commands("console") if "-m" in w], ids=" ".join)
+def test_the_other_commands_use_real_flags(words, capsys):
+    module, *args = words[words.index("-m") + 1 :]
+    importlib.import_module(module).main(["--help"])
+    known = set(re.findall(r"^--\w+", capsys.readouterr().out, re.MULTILINE))
+    assert {arg.partition("=")[0] for arg in args} <= known
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
