@@ -8,6 +8,7 @@ import shlex
 import sys
 
 import pytest
+from tensorflow_datasets.core import constants
 
 from tests.conftest import ROOT
 
@@ -28,7 +29,7 @@ def test_the_examples_run(tmp_path, monkeypatch, capsys):
     for name in ("configs", "export"):
         (tmp_path / name).symlink_to(ROOT / name)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
+    monkeypatch.setattr(constants, "DATA_DIR", str(tmp_path / "tfds"))
 
     for words in commands("sh"):
         if words[0] == "echo":

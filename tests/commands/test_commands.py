@@ -106,3 +106,10 @@ def test_a_mistake_ends_in_one_message(trained, capsys, command, args, message):
 def test_help_lists_the_flags(command, capsys):
     assert command.main(["--help"]) == 0
     assert "--model_dir\n    The folder" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("first", ["", "\r\n", "# A comment.\r\n"])
+def test_a_flagfile_may_start_with_a_byte_order_mark(tmp_path, capsys, first):
+    (tmp_path / "flags").write_bytes(f"{first}--gold=a\r\n".encode("utf-8-sig"))
+    assert evaluate.main([f"--flagfile={tmp_path}/flags"]) == 1
+    assert "--predicted is missing" in capsys.readouterr().err

@@ -39,7 +39,7 @@ def run(
         print(_help(description, values))
         return 0
     try:
-        if stray := values(["tfmtmd", *args])[1:]:
+        if stray := values(["tfmtmd", *_expand_flagfiles(values, args)])[1:]:
             raise flags.Error(f"{stray[0]!r} is not a flag. Write each as --name=value.")
     except flags.Error as error:
         return _fail(
@@ -97,6 +97,14 @@ def start_tensorflow() -> None:
             raise
         finally:
             os.dup2(stderr.fileno(), 2)
+
+
+def _expand_flagfiles(values: flags.FlagValues, args: Sequence[str]) -> list[str]:
+    """Reads flagfiles as absl does, but without the byte order mark of a Windows editor."""
+    lines = values.read_flags_from_files(args)
+    marked_comments = ("\ufeff#", "\ufeff//")
+    kept = (line for line in lines if line != "\ufeff" and not line.startswith(marked_comments))
+    return [line.removeprefix("\ufeff") for line in kept]
 
 
 def _help(description: str | None, values: flags.FlagValues) -> str:
