@@ -61,9 +61,7 @@ def reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, TypeError, KeyError, AttributeError, EOFError, zipfile.BadZipFile) as error:
-        raise UserError(
-            f"{path} is damaged ({type(error).__name__}: {error}). Restore it from a copy."
-        ) from None
+        raise UserError(f"{path} is damaged. Restore it from a copy, or train again.") from error
 
 
 def check_version(path: Path, stored: int, supported: int) -> None:

@@ -28,7 +28,7 @@ class Builder(SpanBuilder):
         tfds.core.BuilderConfig("ner_news", description="Names, in the style of news."),
         tfds.core.BuilderConfig("ner_social", description="Names, in the style of social media."),
     )
-    TERMS = "Part of tfmtmd, and under the same terms."
+    TERMS = "Written for tfmtmd, and distributed with it."
     SHARES: ClassVar = {"train": 8, "dev": 1, "test": 1}
 
     def _file_names(self) -> dict[str, str]:

@@ -65,6 +65,7 @@ def test_chinese_words_are_run_together_but_not_latin_ones(read):
         CLEAN.replace("Ask", "\ufeffAsk"),
         "-DOCSTART- -X- O\n\n" + CLEAN.replace("\t", " NNP "),
         "# exported on Monday\n" + CLEAN,
+        "###DOC:1\n\n" + CLEAN,
         "# exported on Monday\n" + CLEAN.replace("\t", " "),
     ],
 )
@@ -139,6 +140,7 @@ def test_repairs_are_counted(read, caplog):
     ("content", "words"),
     [
         ("今天  下雨\r\n\r\n我 不\u3000去\t了 \n", [["今天", "下雨"], ["我", "不", "去", "了"]]),
+        ("今天\t下雨\n明天\t晴\n", [["今天", "下雨"], ["明天", "晴"]]),
         ("今天 下雨\n明天 晴\n", [["今天", "下雨"], ["明天", "晴"]]),
         (
             "# 话题 # 维生素 B\n好 的\n是 啊 好\n",
@@ -163,6 +165,15 @@ def test_segmentations_are_recognised(read, content, words):
         (CLEAN.replace("is\tO", "is\t0"), "line 2: '0' is not a BIO tag"),
         (CLEAN.replace("I-PER", "I-"), "line 7: 'I-' is not a BIO tag"),
         (CLEAN.encode("utf-16-le"), "line 1: a NUL character"),
+        ("a 0\nb 0\nc 0\nOslo B-LOC\n", "line 1: '0' is not a BIO tag"),
+        ("我 1\n爱 0\n", "numbers for tags"),
+        ("O\twhat\nB-LOC\tOslo\n", "tags in column 1.*token_column="),
+        ("我 爱 京\tO O B-LOC\n", "several tags in one cell"),
+        ("John_NNP went_VBD\n,/, ./.\n", "looks like word/tag text"),
+        (
+            "今天下雨了我不想出去\n明天天气好 我们去公园\n后天怎么样还不知道\n",
+            "nothing is labelled",
+        ),
         ("", "holds no sentences"),
         ("今天下雨\n我不去了\n", "nothing is labelled"),
         ('{"text": "a b", "spans": []}\n', "looks like JSON"),
@@ -190,3 +201,23 @@ def test_a_split_loses_nothing_and_keeps_the_order(size, shares, sizes):
     parts = split_by_position(range(size), shares)
     assert list(map(len, parts)) == sizes
     assert [item for part in parts for item in part] == list(range(size))
+
+
+def test_hashtags_with_plain_tags_are_tokens(read):
+    assert read("#nlp HT\n#ai HT\nis VBZ\nfun JJ\n")[0].text == "#nlp #ai is fun"
+
+
+@pytest.mark.parametrize("ids", [(1, 2, 1, 2, 1, 3), (1, 2, 3, 4, 5, 6)])
+def test_irregular_row_numbers_are_still_not_tokens(read, ids):
+    content = ("{}\tto\tO\n{}\tOslo\tB-LOC\n\n" * 3).format(*ids)
+    assert [sentence.text for sentence in read(content)] == ["to Oslo"] * 3
+
+
+def test_a_character_file_with_some_words_gains_no_spaces(read):
+    rows = "".join(f"{token} O\n" for token in ["他", "买", "iPhone", "于", *"08年……"])
+    assert read(rows)[0].text == "他买iPhone于08年……"
+
+
+def test_a_spaced_script_is_segmented_only_with_a_warning(read, caplog):
+    assert read("it rains\nso we stay in\nall day long\n")[0].mentions() == ["it", "rains"]
+    assert "format=segmented" in caplog.text

@@ -23,6 +23,7 @@ TWO = [(0, 3, "X"), (3, 4, "X")]
         ("B I O", Scheme.BIO, [(0, 2, "word")]),
         ("B-creative-work I-creative-work", Scheme.BIO, [(0, 2, "creative-work")]),
         ("O PERSON PERSON O O", Scheme.IO, [(1, 3, "PERSON")]),
+        ("PER PER O", Scheme.IO, [(0, 2, "PER")]),
         ("NN NN M", Scheme.PLAIN, [(0, 1, "NN"), (1, 2, "NN"), (2, 3, "M")]),
     ],
 )

@@ -229,3 +229,10 @@ def test_without_addons_only_asking_for_it_fails(monkeypatch):
     assert make_crf("auto").log_likelihood(tf.zeros([1, 2, 5]), [[0, 0]], [2]) < 0
     with pytest.raises(ValueError, match="not installed"):
         CRF(3, backend="addons")
+
+
+def test_tags_out_of_range_are_illegal(backend):
+    crf = make_crf(backend, tags=3)
+    assert np.all(crf.log_likelihood(tf.zeros([2, 2, 3]), [[1, 3], [-100, 0]], [2, 2]) < -1e19)
+    with pytest.raises(ValueError, match=r"\[batch, time, 3\]; received \(1, 2, 1\)"):
+        crf.log_likelihood(tf.zeros([1, 2, 3]), [[[1], [0]]], [2])

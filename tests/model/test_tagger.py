@@ -119,3 +119,10 @@ def test_mistakes_are_named(tagger):
         tagger.tag("abc")
     with pytest.raises(TypeError, match=r"texts\[1\]` must be a str; received NoneType"):
         tagger.tag(["a", None])
+
+
+def test_tiling_spans_of_a_word_model_keep_within_its_words():
+    model = support.random_model("word")
+    model.network.crf("seg").bias.assign([0, 50, 0, -50])  # As few spans as may be.
+    (spans,) = Tagger(model).tag(["a-b c  d,e"], task="seg")
+    assert [span.text for span in spans] == ["a-b", "c", "d,e"]

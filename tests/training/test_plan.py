@@ -56,6 +56,8 @@ def test_a_long_sentence_is_trained_on_whole(plan_of):
 def test_the_rule_for_white_space_gives_way_to_the_data(plan_of):
     assert plan_of("a\tB\nb\tE\n \tS\n").config.heads["t"].space_rule
     assert not plan_of("a\tB\n \tM\nb\tE\n").config.heads["t"].space_rule
+    assert plan_of("IL-2 NN\nbinds VBZ\n").config.heads["t"].space_rule
+    assert not plan_of("the B-NP\ncell I-NP\n").config.heads["t"].space_rule
 
 
 def test_what_cannot_be_learnt_is_refused(plan_of, monkeypatch):
@@ -63,6 +65,8 @@ def test_what_cannot_be_learnt_is_refused(plan_of, monkeypatch):
         plan_of("今天 下雨 了\n", unit="word")
     with pytest.raises(UserError, match="has no spans"):
         plan_of("a O\nb O\n")
+    with pytest.raises(UserError, match="has 300 labels"):
+        plan_of("".join(f"word\tT{number}\n" for number in range(300)))
     monkeypatch.setattr(addons, "installed", lambda: False)
     with pytest.raises(UserError, match="Use --crf=native"):
         plan_of("a B-X\n", crf="addons")

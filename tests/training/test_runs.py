@@ -125,6 +125,14 @@ def test_a_finished_model_is_replaced_only_on_request(trained, joint_flags, tmp_
     assert (folder / "notes.txt").read_text() == "mine"
 
 
+def test_a_damaged_checkpoint_is_named_and_can_be_overwritten(run, tmp_path, capsys):
+    assert run("--epochs=1") == 0
+    (tmp_path / "run/metrics.json").rename(tmp_path / "run/checkpoint.npz")
+    assert run("--epochs=1") == 1
+    assert "checkpoint.npz is damaged" in capsys.readouterr().err
+    assert run("--epochs=1", "--overwrite") == 0
+
+
 def test_a_model_without_its_run_is_not_overwritten(run, tmp_path, capsys):
     (tmp_path / "run").mkdir()
     support.random_model().save(tmp_path / "run")

@@ -21,6 +21,11 @@ UNSPACED = re.compile(
 """Matches a character of a script that is written without spaces between words."""
 
 
+def is_spaced(text: str) -> bool:
+    """Tells whether most letters are of scripts that part their words by spaces."""
+    return 2 * len(UNSPACED.findall(text)) < sum(map(str.isalpha, text))
+
+
 def holds_characters(sequences: Sequence[Sequence[str]]) -> bool:
     """Tells whether the tokens are characters. One in a hundred may be longer, as emoji are."""
     lengths = [len(token) for tokens in sequences for token in tokens]
@@ -33,21 +38,25 @@ def join_tokens(
     """Makes a sentence of tokens, and of spans whose offsets count them.
 
     Characters are run together. Words get a space between them, except beside a script that is
-    written without spaces.
+    written without spaces, and between two single characters in a sentence mostly of such a script.
     """
-    text = ""
+    unspaced = not characters and 3 * sum(bool(UNSPACED.match(t)) for t in tokens) > len(tokens)
+    text = previous = ""
     offsets = []
     for token in tokens:
-        if text and not characters and _needs_space(text[-1], token[0]):
+        if previous and not characters and _needs_space(previous, token, unspaced):
             text += " "
         offsets.append((len(text), len(text) + len(token)))
         text += token
+        previous = token
     moved = tuple(Span(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in spans)
     return Sentence(text, moved, () if characters else tuple(offsets), line)
 
 
-def _needs_space(left: str, right: str) -> bool:
-    return not any(side.isspace() or UNSPACED.match(side) for side in (left, right))
+def _needs_space(left: str, right: str, unspaced: bool) -> bool:
+    if unspaced and len(left) == len(right) == 1:
+        return False
+    return not any(side.isspace() or UNSPACED.match(side) for side in (left[-1], right[0]))
 
 
 def read_tagged(
@@ -69,8 +78,10 @@ def read_tagged(
     """
     tag_column = table.find_tag_column() if tag_column is None else tag_column
     tags = table.column(tag_column)
-    tokens = table.column(table.token_column if token_column is None else token_column)
+    token_column = table.token_column if token_column is None else token_column
+    tokens = table.column(token_column)
     scheme = scheme or schemes.detect_scheme(tags)
+    _check_tags({tag for its_tags in tags for tag in its_tags}, table.source)
     characters = holds_characters(tokens)
 
     sentences = []
@@ -87,6 +98,10 @@ def read_tagged(
         if strict:
             spans = sorted(set(spans) - set(repairs))
         sentences.append(join_tokens(its_tokens, spans, characters=characters, line=block[0].line))
+    _log.info(
+        "%s: tokens in column %d, %s tags in column %d.",
+        *(table.source, token_column + 1, scheme.value, tag_column % table.width + 1),
+    )
     if repaired_lines:
         _log.warning(
             "%s: %d span(s) break the %s scheme, the first on line %d; %s.",
@@ -97,6 +112,17 @@ def read_tagged(
             "left out in strict mode" if strict else "repaired as conlleval reads them",
         )
     return sentences
+
+
+def _check_tags(tags: set[str], source: str) -> None:
+    """Refuses what would pass as bare labels, and train a model that means nothing."""
+    if all(tag.isdecimal() for tag in tags):
+        raise UserError(f"{source} has numbers for tags. Write their names, such as O and B-PER.")
+    for tag in sorted(tags):
+        if " " in tag and all(map(schemes.parse_tag, tag.split())):
+            raise UserError(
+                f"{source} has several tags in one cell: {tag[:40]!r}. Give each token a row."
+            )
 
 
 def read_words(table: Table, token_column: int | None = None) -> list[Sentence]:

@@ -1,9 +1,11 @@
 """Recognises a labelled file's format and reads it."""
 
 import collections
+import logging
 import os
 import re
-from collections.abc import Sequence
+import statistics
+from collections.abc import Iterable, Sequence
 
 from tfmtmd import errors
 from tfmtmd.corpus import columns, schemes, table
@@ -11,14 +13,20 @@ from tfmtmd.corpus.lines import read_lines
 from tfmtmd.corpus.sentence import Sentence
 from tfmtmd.errors import UserError
 
+_log = logging.getLogger(__name__)
+
 FORMATS = ("columns", "segmented", "words")
 
+_ADVICE = (
+    "Give a token and its tag a row, a sentence a line with its words parted by spaces "
+    "(format=segmented), or a word a row (format=words)."
+)
 _WORD = re.compile("[^ \t\u3000]+")
+_WORD_AND_TAG = re.compile(r".+(?:[/_|,][A-Za-z][\w$:/-]*|/[^\w\s]+)")
 _LINES_TO_DETECT = 5000
 _OTHER_FORMATS = {
     "JSON": re.compile(r'\s*(?:\[\s*)?\{\s*(?:".*)?|\s*"[^"]*"\s*:.*|\s*[\]}],?\s*'),
     "XML": re.compile(r"\s*<[?/]?\w.*>\s*"),
-    "word/tag text": re.compile(r"\s*(?:\S+/[A-Za-z]\S*(?:\s+|$))+"),
     "CSV": re.compile(r"[^\t]*[^\t ][,;]\"?(?:O|[BIESLUM]-\S+)\"?\s*"),
 }
 
@@ -71,35 +79,44 @@ def detect_format(lines: Sequence[str], source: str) -> str:
     if not filled:
         return "segmented"
     rows = [_WORD.findall(line) or [line] for line in filled]
+    items = [item for row in rows for item in row]
 
-    def most(count: int, share: float = 0.5) -> bool:
-        return count > share * len(rows)
-
-    for name, pattern in _OTHER_FORMATS.items():
-        if most(sum(bool(pattern.fullmatch(line[:2000])) for line in filled)):
-            raise UserError(
-                f"{source} looks like {name}, which is not read. Give a token and its tag a row, "
-                "or a sentence a line with its words parted by spaces (format=segmented)."
-            )
-    widths = collections.Counter(map(len, rows))
-    width, count = widths.most_common(1)[0]
-    tagged = sum(any(map(_is_span_tag, row[1:])) and len(row) == width for row in rows)
-    if 2 * tagged >= len(rows) or most(sum("\t" in line.strip("\t") for line in filled)):
+    matches = {
+        name: _share(pattern.fullmatch(line[:2000]) for line in filled) > 0.5
+        for name, pattern in _OTHER_FORMATS.items()
+    }
+    matches["word/tag text"] = _share(_WORD_AND_TAG.fullmatch(item[:200]) for item in items) > 0.7
+    if name := next((name for name, found in matches.items() if found), None):
+        raise UserError(f"{source} looks like {name}, which is not read. {_ADVICE}")
+    if _holds_columns(filled, rows):
         return "columns"
-    if width > 1 and most(count, 0.7) and most(sum(_is_label(row[-1]) for row in rows)):
-        return "columns"
-    if set(widths) == {1}:
+    unparted = _share(len(row) == 1 for row in rows)
+    if unparted == 1 or (unparted > 0.5 and sum(map(len, items)) > 5 * len(items)):
         raise UserError(
-            f"{source} has no tags and no spaces between words, so nothing is labelled. Give a "
-            "token and its tag a row, or part the words by spaces (format=segmented), or give "
-            "format=words for a word a row."
+            f"{source} has no tags and next to no spaces, so nothing is labelled. {_ADVICE}"
+        )
+    if columns.is_spaced("".join(items)):
+        _log.warning(
+            "%s has no column of tags, so it is read as words to be segmented, without their "
+            "spaces. If that is meant, say so with format=segmented.",
+            source,
         )
     return "segmented"
 
 
-def _is_span_tag(cell: str) -> bool:
-    return schemes.parse_tag(cell) is not None
+def _holds_columns(lines: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    widths = collections.Counter(map(len, rows))
+    width = max(widths, key=lambda width: (widths[width], width))
+    even = width > 1 and widths[width] > 0.7 * len(rows)
+    tabs = _share("\t" in line.strip("\t") for line in lines) > 0.5
+    tagged = _share(len(row) == width > 1 and any(map(schemes.parse_tag, row)) for row in rows)
+    labelled = _share(row[-1].isascii() and any(map(str.isalnum, row[-1])) for row in rows)
+    numbered = _share(row[0][0].isdigit() for row in rows) == 1
+    few_endings = 5 * len({row[-1] for row in rows}) < len(rows)
+    if tabs and (numbered or (even and few_endings)):
+        return True
+    return tagged >= 0.5 or ((tabs or even) and labelled > 0.5)
 
 
-def _is_label(cell: str) -> bool:
-    return cell[0].isascii() and cell[0].isalpha()
+def _share(findings: Iterable[object]) -> float:
+    return statistics.fmean(map(bool, findings))

@@ -44,7 +44,7 @@ def split_lines(text: str) -> list[str]:
 def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> list[str]:
     """Reads a text file whole. Bytes that the encoding lacks are an error, never replaced."""
     try:
-        data = Path(path).read_bytes()
+        data = Path(os.path.expanduser(path)).read_bytes()
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     encoding = choose_encoding(data[:4], encoding)

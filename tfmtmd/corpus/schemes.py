@@ -39,18 +39,21 @@ def parse_tag(tag: str) -> tuple[str, str] | None:
 def detect_scheme(sequences: Sequence[Sequence[str]]) -> Scheme:
     """Names the scheme that most of the tags follow; `misfits` finds the others."""
     counts = collections.Counter(tag for tags in sequences for tag in tags)
-    parsed = {tag: parse_tag(tag) for tag in counts}
-    roles = {found[0] for found in parsed.values() if found}
-    bare = sum(counts[tag] for tag, found in parsed.items() if not found)
-    mostly_outside = bool(counts) and counts.most_common(1)[0][0] in ("O", "o")
-    typed = any(found and len(tag) > 1 for tag, found in parsed.items())
-    mostly_roles = 2 * bare <= counts.total()
-    if bare and not (mostly_roles and (typed or "B" in roles)):
-        return Scheme.IO if mostly_outside else Scheme.PLAIN
-    if "S" in roles or {"B", "E"} <= roles:
-        return Scheme.BIOES
-    if "E" in roles:
+    bare = [tag for tag in counts if not parse_tag(tag)]
+    marked = {tag: found[0] for tag in counts if (found := parse_tag(tag)) and found[0] != "O"}
+    roles: collections.Counter[str] = collections.Counter()
+    for tag, role in marked.items():
+        roles[role] += counts[tag]
+
+    # A few bare tags among span tags are mistakes, however often they stand: 0 for O, say.
+    few_bare = len(bare) <= len(marked) or 2 * sum(counts[tag] for tag in bare) <= counts.total()
+    if bare and not (few_bare and ("B" in roles or any(len(tag) > 1 for tag in marked))):
+        # Some sets of parts of speech have a tag O, but none uses it this often.
+        return Scheme.IO if 5 * (counts["O"] + counts["o"]) >= counts.total() else Scheme.PLAIN
+    if roles["E"] and not roles["B"] and not roles["S"]:
         return Scheme.IOE
+    if 2 * (roles["E"] + roles["S"]) > roles["B"]:
+        return Scheme.BIOES
     if "I" in roles and not any(map(_has_needless_begin, sequences)):
         return Scheme.IOB1
     return Scheme.BIO

@@ -9,9 +9,12 @@ from typing import NamedTuple
 from tfmtmd.corpus import schemes
 from tfmtmd.errors import UserError
 
-_METADATA = re.compile(r"# ?(?:[\w.:-]+(?: [\w.:-]+)? = |newdoc\b|newpar\b)")
+_METADATA = re.compile(
+    r"# ?(?:[\w.:-]+(?: [\w.:-]+)? = |newdoc\b|newpar\b|(?:begin|end) document\b)"
+)
 # CoNLL-U's multiword ranges and empty nodes: rows that stand beside a sentence's words.
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+_NUMBER = re.compile(r"[0-9]{1,9}")
 _CONLLU_WIDTH = 10
 _CONLLU_POS = 3
 
@@ -68,9 +71,18 @@ class Table:
                 "parted by a tab or a space."
             )
         rows = [row.cells for block in self.blocks for row in block]
-        for index in range(self.width - 1, self.token_column, -1):
-            if 2 * sum(bool(schemes.parse_tag(cells[index])) for cells in rows) > len(rows):
-                return index
+        tagged = [
+            index
+            for index in range(self.width)
+            if 2 * sum(bool(schemes.parse_tag(cells[index])) for cells in rows) > len(rows)
+        ]
+        if tagged and tagged[-1] > self.token_column:
+            return tagged[-1]
+        if tagged:
+            raise UserError(
+                f"{self.source} has its tags in column {tagged[-1] + 1}, where the tokens should "
+                "be. Name both with token_column= and tag_column= in --dataset."
+            )
         return _CONLLU_POS if self.numbered and self.width == _CONLLU_WIDTH else self.width - 1
 
 
@@ -95,7 +107,8 @@ def parse_table(lines: Sequence[str], source: str) -> Table:
     for line in plain:
         widths[len(split_cells(line, tabs))] += counts[line]
     width = max(widths, key=lambda width: (widths[width], width))
-    last_cells = {split_cells(line, tabs)[-1] for line in plain}
+    unambiguous = (line for line in filled if not line.startswith("# "))
+    last_cells = {split_cells(line, tabs)[-1] for line in unambiguous}
     fitted = {line: _fit(line, tabs, width) for line in counts}
 
     blocks: list[list[Row]] = [[]]
@@ -121,7 +134,7 @@ def parse_table(lines: Sequence[str], source: str) -> Table:
         words = [
             [row for row in rows if not _NOT_A_WORD.fullmatch(row.cells[0])] for rows in blocks
         ]
-        if all(map(_is_numbered, words)):
+        if all(words) and _is_numbered(words):
             return Table(source, words, numbered=True)
     return Table(source, blocks, numbered=False)
 
@@ -146,15 +159,21 @@ def _fit(line: str, tabs: bool, width: int) -> list[str] | None:
 
 def _is_comment(line: str, cells: list[str] | None, tabs: bool, last_cells: set[str]) -> bool:
     """Tells a comment above a sentence from a first token that starts with `#`."""
-    if not line.startswith("#"):
-        return False
     if _METADATA.match(line):
         return True
     if cells is None:
-        return " " in line.strip() and "\t" not in line
-    return not tabs and cells[-1] not in last_cells | {"#"} and not schemes.parse_tag(cells[-1])
+        return line.startswith(("# ", "##")) and "\t" not in line
+    if tabs or not line.startswith("# "):
+        return False
+    return cells[-1] not in last_cells | {"#"} and not schemes.parse_tag(cells[-1])
 
 
-def _is_numbered(block: list[Row]) -> bool:
-    ids = [row.cells[0] for row in block]
-    return bool(ids) and any(ids == [str(first + i) for i in range(len(ids))] for first in (0, 1))
+def _is_numbered(blocks: list[list[Row]]) -> bool:
+    """Tells whether the first column counts, allowing for slips and for no restart at 1."""
+    previous = in_step = 0
+    for block in blocks:
+        for place, row in enumerate(block):
+            number = int(row.cells[0]) if _NUMBER.fullmatch(row.cells[0]) else -2
+            in_step += number == previous + 1 or (place == 0 and number in (0, 1))
+            previous = number
+    return in_step > 0.7 * sum(map(len, blocks))

@@ -16,9 +16,9 @@ class Tagset:
     Attributes:
         labels: The span labels.
         tiles: Spans cover the whole text, as in segmentation, so there is no O.
-        space_rule: White space is a span of its own where spans tile, and otherwise never the edge
-            of a span. Most corpora have no white space to learn this from; it is off for one that
-            shows the opposite.
+        space_rule: Where spans tile, none crosses white space or the edge of a given word; where
+            they do not, none starts or ends on white space. Most corpora have no white space to
+            learn this from. It is off for one that shows the opposite.
     """
 
     labels: tuple[str, ...]

@@ -126,11 +126,18 @@ class CRF(keras.layers.Layer):
         scores, transitions, lengths = self._chain(scores, lengths, allowed)
         tags = _at_least_one_step(tags)
         if tags.shape.rank == 3:
+            if tags.shape[2] not in (None, self.num_tags):
+                raise ValueError(
+                    f"`tags` must be [batch, time] or [batch, time, {self.num_tags}]; "
+                    f"received {tags.shape}."
+                )
             agreeing = _bar(scores, tf.cast(tags, tf.bool), _BARRED)
             gold = log_partition(_zero_padding(agreeing, lengths), transitions, lengths)
         else:
             tags = _zero_padding(tf.cast(tags, tf.int32), lengths)
-            gold = path_score(scores, transitions, lengths, tags)
+            known = tf.clip_by_value(tags, 0, self.num_tags - 1)
+            gold = path_score(scores, transitions, lengths, known)
+            gold = _bar(gold, tf.reduce_all(tf.equal(tags, known), axis=1), _ILLEGAL)
         return gold - log_partition(scores, transitions, lengths)
 
     def decode(

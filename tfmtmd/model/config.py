@@ -66,7 +66,8 @@ class ModelConfig:
         """Chooses the projection and the CRF for a task.
 
         The CRF is that of `dataset` if the model was trained on it, else of the task's first
-        dataset in the domain, else of its first dataset.
+        dataset in the domain, else of its first dataset. The projection is that dataset's too: a
+        CRF reads one that it was trained on better than that of a domain it has never seen.
         """
         domain = self.default_domain if domain is None else domain
         if task not in self.tasks:

@@ -68,9 +68,11 @@ def _allowed(tagset: Tagset, units: Units, windows: Windows) -> tf.Tensor:
     glued_before = tf.gather(units.glued, windows.units) & (windows.offsets > 0)
     glued_after = tf.roll(glued_before, -1, axis=0)
     spaces = tf.gather(units.spaces, windows.units)
+    parted = tf.gather(units.parted, windows.units) & (tagset.tiles and tagset.space_rule)
     return ~(
         (glued_before[:, None] & tagset.has_role("BS"))
         | (glued_after[:, None] & tagset.has_role("ES"))
+        | (parted[:, None] & tagset.has_role("IE"))
         | (spaces[:, None] & ~tagset.legal_on_space())
     )
 

@@ -22,6 +22,7 @@ class Units(NamedTuple):
     starts: tf.Tensor  # Where it stands in its text.
     ends: tf.Tensor
     spaces: tf.Tensor  # Whether it is white space.
+    parted: tf.Tensor  # Whether it is a word that follows white space, or begins a given token.
     glued: tf.Tensor  # Whether it lies in the same given token as the unit before.
 
 
@@ -45,9 +46,11 @@ def cut_texts(rules: TextRules, texts: tf.Tensor) -> Units:
 
     if rules.unit == "char":
         firsts = lasts = positions
+        parted = tf.zeros_like(spaces)
     else:
         letters = tf.equal(kinds, int(Kind.LETTER))
         continues = letters & tf.roll(letters, 1, axis=0) & (offsets > 0)
+        parted = tf.roll(spaces, 1, axis=0)
         firsts = tf.boolean_mask(positions, ~spaces & ~continues)
         lasts = tf.boolean_mask(positions, ~spaces & ~tf.roll(continues, -1, axis=0))
     spelling = tf.gather(points, tf.ragged.range(firsts, lasts + 1))
@@ -57,6 +60,7 @@ def cut_texts(rules: TextRules, texts: tf.Tensor) -> Units:
         starts=tf.gather(offsets, firsts),
         ends=tf.gather(offsets, lasts) + 1,
         spaces=tf.gather(spaces, firsts),
+        parted=tf.gather(parted, firsts),
         glued=tf.zeros_like(firsts, tf.bool),
     )
 
@@ -79,6 +83,7 @@ def cut_tokens(rules: TextRules, tokens: tf.Tensor, counts: tf.Tensor) -> Units:
         counts=count_by_row(row, tf.size(counts)),
         starts=place_in_row,
         ends=place_in_row + 1,
+        parted=tf.equal(place_in_token, 0),
         glued=place_in_token > 0,
     )
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 
 from tfmtmd.corpus import columns, formats, schemes
 from tfmtmd.corpus.lines import read_lines
+from tfmtmd.corpus.schemes import Scheme
 from tfmtmd.corpus.sentence import Sentence
 from tfmtmd.corpus.table import Table, parse_table
 from tfmtmd.errors import UserError
@@ -34,6 +35,8 @@ def score_files(
     sides: list[Table | list[Sentence]]
     tag_columns: list[int | None] = [None, None]
     if gold is None:
+        if format not in (None, "columns"):
+            raise UserError(f"A {format} file holds no gold labels of its own. Add --gold.")
         table = parse_table(read_lines(predicted, encoding), predicted)
         if table.width < 3:
             raise UserError(
@@ -46,27 +49,27 @@ def score_files(
         if isinstance(sides[0], Table) and isinstance(sides[1], Table):
             _check_tokens(sides[0], sides[1])
 
-    # Either side may be too short or too wrong to show its scheme, so both are read together.
-    tags = [
-        side.column(side.find_tag_column() if column is None else column)
-        for side, column in zip(sides, tag_columns, strict=True)
-        if isinstance(side, Table)
-    ]
-    scheme = schemes.detect_scheme(list(itertools.chain(*tags)))
-    if tags and scheme is schemes.Scheme.BIO and _is_iob1(tags[0]):
-        scheme = schemes.Scheme.IOB1
-    wanted, found = (
-        columns.read_tagged(side, tag_column=column, scheme=scheme, strict=strict)
-        if isinstance(side, Table)
-        else side
-        for side, column in zip(sides, tag_columns, strict=True)
-    )
+    sentences = []
+    gold_scheme = None
+    for side, column in zip(sides, tag_columns, strict=True):
+        if not isinstance(side, Table):
+            sentences.append(side)
+            continue
+        column = side.find_tag_column() if column is None else column
+        scheme = schemes.detect_scheme(side.column(column))
+        scheme = _predicted_scheme(gold_scheme, scheme) if gold_scheme else scheme
+        sentences.append(columns.read_tagged(side, tag_column=column, scheme=scheme, strict=strict))
+        gold_scheme = scheme
+    wanted, found = sentences
     _check_texts(wanted, gold or predicted, found, predicted)
     return score(wanted, (sentence.spans for sentence in found), known_words)
 
 
-def _is_iob1(tags: list[list[str]]) -> bool:
-    return schemes.detect_scheme(tags) is schemes.Scheme.IOB1
+def _predicted_scheme(gold: Scheme, apparent: Scheme) -> Scheme:
+    """Predictions may be too wrong to show their scheme: it is the gold's unless clearly not."""
+    if gold is Scheme.PLAIN or apparent is Scheme.PLAIN:
+        return gold
+    return apparent if gold is Scheme.IO or apparent in (Scheme.BIOES, Scheme.IO) else gold
 
 
 def _open(path: str, format: str | None, encoding: str | None) -> Table | list[Sentence]:

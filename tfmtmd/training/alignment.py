@@ -23,6 +23,7 @@ class Aligned:
 
     keys: list[str]
     spans: Sequence[Span]
+    joins_words: bool = False  # Whether a span holds more than one of the corpus's own words.
 
     @property
     def is_tiled(self) -> bool:
@@ -54,7 +55,8 @@ def align(sentences: Sequence[Sentence], rules: TextRules, name: str) -> list[Al
                 )
             else:
                 spans.append(Span(first, last, span.label))
-        aligned.append(Aligned(keys, spans))
+        joins_words = not set(sentence.tokens).issuperset(span[:2] for span in sentence.spans)
+        aligned.append(Aligned(keys, spans, joins_words))
     if on_space:
         _log.warning("%s: a word model cannot learn %d span(s) of white space.", name, on_space)
     return aligned

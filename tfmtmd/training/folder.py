@@ -68,18 +68,15 @@ class RunFolder:
             fingerprints: By dataset, a hash of its sentences.
             overwrite: Delete a finished model or another run's work instead of refusing.
         """
-        if any(self._has(name) for name in _RESULTS):
-            if overwrite and (self._has(_METRICS) or not self._has(_CHECKPOINT)):
-                self._clear()
-            elif obstacle := self._obstacle(settings, fingerprints):
-                if not overwrite:
-                    raise UserError(
-                        f"{self.path} holds {obstacle}. Name another --model_dir, or add "
-                        "--overwrite to delete it and start again."
-                    )
-                self._clear()
-            else:
-                return
+        if overwrite and not self._can_resume(settings, fingerprints):
+            self._clear()
+        elif any(map(self._has, _RESULTS)) and (obstacle := self._obstacle(settings, fingerprints)):
+            raise UserError(
+                f"{self.path} holds {obstacle}. Name another --model_dir, or add --overwrite to "
+                "delete it and start again."
+            )
+        elif self._has(_METRICS):
+            return
         record = {"settings": settings.to_json(), "fingerprints": fingerprints}
         files.write_json(self.path / _RUN, {"format_version": FORMAT_VERSION, **record})
         files.write_text(self.path / _FLAGS, settings.to_flags())
@@ -137,6 +134,14 @@ class RunFolder:
             stored = files.read_json(self.path / _RUN)
             files.check_version(self.path, stored["format_version"], FORMAT_VERSION)
             return Settings.from_json(stored["settings"]), stored["fingerprints"]
+
+    def _can_resume(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
+        try:
+            with self.checkpoint() as checkpoint:
+                unfinished = checkpoint is not None and not self._has(_METRICS)
+            return unfinished and not self._obstacle(settings, fingerprints)
+        except UserError:
+            return False
 
     def _obstacle(self, settings: Settings, fingerprints: dict[str, str]) -> str | None:
         """Describes what the folder holds, unless it is this very run."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfmtmd.corpus.columns import UNSPACED
+from tfmtmd.corpus.columns import is_spaced
 from tfmtmd.corpus.rules import FOLDS, TextRules
 from tfmtmd.corpus.sentence import Sentence, labels_of
 from tfmtmd.corpus.tagset import Tagset
@@ -21,7 +21,9 @@ from tfmtmd.training.settings import Settings
 
 _log = logging.getLogger(__name__)
 
-_LEARNING_RATES = {"adam": 0.008, "sgd": 0.3}
+# The CRF's time and memory grow with the square of this.
+_MOST_LABELS = 256
+_LEARNING_RATES = {"adam": 0.004, "sgd": 0.3}
 # Compiling every batch shape takes about a minute on two cores, and wins it back over this many.
 _UNITS_WORTH_COMPILING = 10_000_000
 
@@ -80,7 +82,9 @@ def make_plan(settings: Settings) -> Plan:
         _describe(corpus)
         examples = _examples(source.name, sentences, ids, tagset, rules.window)
         route = config.route(source.task, source.domain, source.name)
-        feeds.append(Feed(examples, route, corpus.spec.lr or settings.lr or 0, corpus.spec.sample))
+        feeds.append(
+            Feed(examples, route, _learning_rate(settings, corpus.spec.lr), corpus.spec.sample)
+        )
     rare = np.array([False, *(counts[key] == 1 for key in config.vocabulary)])
     return Plan(settings, config, corpora, feeds, rare)
 
@@ -94,7 +98,7 @@ def _resolve(settings: Settings, corpora: Sequence[Corpus]) -> Settings:
             "--crf=addons needs tensorflow-addons, which has no build for Python 3.12 or later, "
             "Windows or Linux on Arm. Use --crf=native: it computes the same likelihood."
         )
-    in_words = all(_is_spaced(corpus.train) for corpus in corpora)
+    in_words = all(_has_spaced_words(corpus.train) for corpus in corpora)
     unit = chosen(settings.unit, "word" if in_words else "char")
     monitored = min(settings.dataset, key=lambda spec: spec.name != settings.monitor)
     size = sum(c.spec.sample * sum(len(s.tokens or s.text) for s in c.train) for c in corpora)
@@ -103,7 +107,7 @@ def _resolve(settings: Settings, corpora: Sequence[Corpus]) -> Settings:
         unit=unit,
         normalize=chosen(settings.normalize, ",".join(FOLDS) if unit == "char" else "width,digits"),
         default_domain=settings.default_domain or monitored.domain,
-        lr=settings.lr or _LEARNING_RATES[settings.optimizer],
+        lr=_learning_rate(settings),
         crf=chosen(settings.crf, "addons" if addons.installed() else "native"),
         xla=chosen(
             settings.xla, "on" if size * settings.epochs > _UNITS_WORTH_COMPILING else "off"
@@ -111,12 +115,13 @@ def _resolve(settings: Settings, corpora: Sequence[Corpus]) -> Settings:
     )
 
 
-def _is_spaced(sentences: Sequence[Sentence]) -> bool:
+def _learning_rate(settings: Settings, own: float | None = None) -> float:
+    return own or settings.lr or _LEARNING_RATES[settings.optimizer]
+
+
+def _has_spaced_words(sentences: Sequence[Sentence]) -> bool:
     """Tells whether a corpus comes in words, in a script that parts them by spaces."""
-    if not all(sentence.tokens for sentence in sentences):
-        return False
-    text = "".join(sentence.text for sentence in sentences)
-    return 2 * len(UNSPACED.findall(text)) < sum(map(str.isalpha, text))
+    return all(s.tokens for s in sentences) and is_spaced("".join(s.text for s in sentences))
 
 
 def _tagset(head: str, sentences: Sequence[Aligned]) -> Tagset:
@@ -126,7 +131,15 @@ def _tagset(head: str, sentences: Sequence[Aligned]) -> Tagset:
             f"The training data of {head} has no spans, so there is nothing to learn. If its tags "
             "stand in another column, name that with tag_column= in --dataset."
         )
+    if len(labels) > _MOST_LABELS:
+        raise UserError(
+            f"The training data of {head} has {len(labels)} labels, such as {labels[-1]!r}; the "
+            f"limit is {_MOST_LABELS}. If those are no tags, name the right column with "
+            "tag_column= in --dataset."
+        )
     tagset = Tagset(tuple(labels), tiles=all(sentence.is_tiled for sentence in sentences))
+    if tagset.tiles and any(sentence.joins_words for sentence in sentences):
+        return dataclasses.replace(tagset, space_rule=False)
     legal = tagset.legal_on_space()
     spaces = {key for sentence in sentences for key in sentence.keys if key.isspace()}
     for sentence in sentences:

@@ -3,8 +3,10 @@
 import contextlib
 import importlib
 import itertools
+import logging
 import sys
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -13,6 +15,8 @@ import tensorflow_datasets as tfds
 from tfmtmd import errors
 from tfmtmd.corpus.sentence import Sentence, Span
 from tfmtmd.errors import UserError
+
+_log = logging.getLogger(__name__)
 
 _FEATURES = {"text", "spans", "tokens"}
 
@@ -29,6 +33,12 @@ class BuiltCorpus:
     def __init__(self, name: str, manual_dir: str | None, data_dir: str | None) -> None:
         self._name = name
         self._builder = _find_builder(name, data_dir)
+        if (
+            manual_dir
+            and self._builder.is_prepared()
+            and not Path(manual_dir).expanduser().is_dir()
+        ):
+            _log.warning("There is no folder %s; using %s as prepared before.", manual_dir, name)
         config = tfds.download.DownloadConfig(manual_dir=manual_dir)
         with contextlib.nullcontext() if sys.stderr.isatty() else _no_progress_bars():
             self._builder.download_and_prepare(download_config=config)

@@ -1,6 +1,7 @@
 """Everything that decides a training run. Each field is also a flag of `tfmtmd.train`."""
 
 import dataclasses
+import logging
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,13 +11,15 @@ from tfmtmd.corpus.rules import FOLDS
 from tfmtmd.errors import UserError
 from tfmtmd.training.spec import MEAN, DatasetSpec
 
+_log = logging.getLogger(__name__)
+
 Rule = tuple[Callable[[Any], bool], str]
 
 _POSITIVE: Rule = (lambda value: 0 < value < math.inf, "positive")
 _NOT_NEGATIVE: Rule = (lambda value: 0 <= value < math.inf, "0 or more")
 _RATE: Rule = (lambda value: 0 <= value < 1, "at least 0 and below 1")
 _FACTOR: Rule = (lambda value: 0 < value <= 1, "above 0 and at most 1")
-_WINDOW: Rule = (lambda value: value >= 16, "at least 16")
+_WINDOW: Rule = (lambda value: 16 <= value <= 8192, "from 16 to 8192")
 _SEED: Rule = (lambda value: 0 <= value < 2**32, "from 0 to 2**32 - 1")
 
 
@@ -60,7 +63,7 @@ class Settings:
     optimizer: str = _setting("adam", "How the weights are updated.", "adam", "sgd")
     lr: float | None = _setting(
         None,
-        "The learning rate of a dataset that names none; by default 0.008 for adam, 0.3 for sgd.",
+        "The learning rate of a dataset that names none; by default 0.004 for adam, 0.3 for sgd.",
         rule=_POSITIVE,
     )
     lr_schedule: str = _setting(
@@ -77,7 +80,7 @@ class Settings:
     unseen_dev: bool = _setting(
         False, "Pick the best epoch on only those dev sentences that their training set lacks."
     )
-    embedding_dropout: float = _setting(0.4, "Dropout on the embeddings.", rule=_RATE)
+    embedding_dropout: float = _setting(0.3, "Dropout on the embeddings.", rule=_RATE)
     state_dropout: float = _setting(0.4, "Dropout on the BiLSTM's states.", rule=_RATE)
     rare_dropout: float = _setting(
         0.5, "How often a unit that occurs once stands in for the unknown ones.", rule=_RATE
@@ -99,6 +102,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         by_name = {spec.name: spec for spec in self.dataset}
+        for spec in self.dataset:
+            if spec != by_name[spec.name]:
+                _log.info("A later --dataset replaces %s; another name= keeps both.", spec)
         object.__setattr__(self, "dataset", tuple(by_name.values()))
         for field in dataclasses.fields(self):
             value, choices = getattr(self, field.name), field.metadata["choices"]
