@@ -20,7 +20,7 @@ demo: install
 	echo '鲁迅从上海来到北京大学。' | $(BIN)/python -m tfmtmd.tag --model_dir=$(DEMO)/model
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
 
 lint: install
 	$(BIN)/ruff check .
