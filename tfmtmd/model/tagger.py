@@ -32,9 +32,10 @@ class TaggedSpan:
 class Tagger:
     """A trained model, ready for text.
 
-    tagger = Tagger.load("runs/demo")
-    for span in tagger.tag(["鲁迅在北京大学讲课。"], task="ner")[0]:
-        print(span.text, span.label, span.score)
+    Example:
+        tagger = Tagger.load("runs/demo/model")
+        for span in tagger.tag(["鲁迅在北京大学讲课。"], task="ner")[0]:
+            print(span.text, span.label, span.score)
     """
 
     def __init__(self, model: Model) -> None:
