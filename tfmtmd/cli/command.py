@@ -36,8 +36,7 @@ def run(
     define_flags(values)
     args = sys.argv[1:] if args is None else args
     if {"-h", "--help", "--helpfull", "--helpshort"} & set(args):
-        print(_help(description, values))
-        return 0
+        return _attempt(lambda: print(_help(description, values)))
     try:
         if stray := values(["tfmtmd", *_expand_flagfiles(values, args)])[1:]:
             raise flags.Error(f"{stray[0]!r} is not a flag. Write each as --name=value.")
@@ -47,12 +46,16 @@ def run(
         )
     except UnicodeDecodeError:
         return _fail("A --flagfile is not valid UTF-8. Save it as that.", _USAGE_ERROR)
+    return _attempt(lambda: action(values))
 
+
+def _attempt(work: Callable[[], None]) -> int:
+    """Does the work, and turns each failure that is not a bug into a message and a status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         with _logging_to_stderr():
-            action(values)
+            work()
             sys.stdout.flush()
     except UserError as error:
         return _fail(str(error), _USER_ERROR)
