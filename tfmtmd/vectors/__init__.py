@@ -1,0 +1,1 @@
+"""Word vectors: their files, skip-gram, and transfer between domains. No TensorFlow."""
