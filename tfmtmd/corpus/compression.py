@@ -1,0 +1,110 @@
+"""Streams the bytes of a file or pipe, through gzip, bzip2 or xz where it is compressed."""
+
+import bz2
+import contextlib
+import gzip
+import itertools
+import lzma
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any, AnyStr
+
+from tfmtmd.errors import UserError
+
+Progress = Callable[[int], object]
+
+CHUNK_BYTES = 1 << 20
+_PACKED_BYTES_PER_READ = 1 << 18
+_SIGNATURE_BYTES = 512
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    rb"\x1f\x8b": lambda: zlib.decompressobj(wbits=zlib.MAX_WBITS + 16),
+    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.BZ2Decompressor,
+    rb"\xfd7zXZ\x00": lzma.LZMADecompressor,
+}
+_REFUSED = {
+    rb"PK(\x03\x04|\x05\x06)": "a zip archive",
+    rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive",
+    rb"7z\xbc\xaf\x27\x1c": "a 7z archive",
+    rb"Rar!\x1a\x07": "a RAR archive",
+    rb"\x28\xb5\x2f\xfd": "compressed with zstd",
+    rb"\x04\x22\x4d\x18": "compressed with lz4",
+    rb"\x1f\x9d": "compressed as .Z",
+    **dict.fromkeys(_DECOMPRESSORS, "compressed twice"),
+}
+_COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    # Without a name or a time, the same content gives the same file.
+    ".gz": lambda file: gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0),
+    ".bz2": lambda file: bz2.BZ2File(file, "wb"),
+    ".xz": lambda file: lzma.LZMAFile(file, "wb"),  # noqa: SIM115
+}
+SUFFIXES = tuple(_COMPRESSORS)
+
+
+def read_chunks(path: str | os.PathLike[str], progress: Progress | None = None) -> Iterator[bytes]:
+    """Yields a file's content, about `CHUNK_BYTES` at most at a time. Its name plays no part.
+
+    Args:
+        path: A file or a pipe.
+        progress: Called with the size of each read from disk, so the sizes add up to the file's.
+    """
+    head, chunks = peek(_stored_chunks(path, progress), _SIGNATURE_BYTES, b"")
+    for signature, decompressor in _DECOMPRESSORS.items():
+        if re.match(signature, head):
+            head, chunks = peek(_decompress(chunks, decompressor, path), _SIGNATURE_BYTES, b"")
+            break
+    for signature, kind in _REFUSED.items():
+        if re.match(signature, head):
+            raise UserError(
+                f"{path} is {kind}. Unpack it first: only plain, gzip, bzip2 and xz files are read."
+            )
+    yield from chunks
+
+
+def peek(chunks: Iterator[AnyStr], size: int, empty: AnyStr) -> tuple[AnyStr, Iterator[AnyStr]]:
+    """Returns the first `size` items and the whole stream, since a pipe cannot be rewound."""
+    taken, length = [], 0
+    while length < size and (chunk := next(chunks, None)) is not None:
+        taken.append(chunk)
+        length += len(chunk)
+    return empty.join(taken)[:size], itertools.chain(taken, chunks)
+
+
+def compressing(file: IO[bytes], suffix: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """Compresses what is written to `file` if `suffix` is one of `SUFFIXES`. Leaves it open."""
+    return _COMPRESSORS.get(suffix.lower(), contextlib.nullcontext)(file)
+
+
+def _stored_chunks(path: str | os.PathLike[str], progress: Progress | None) -> Iterator[bytes]:
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            while chunk := file.read(_PACKED_BYTES_PER_READ):
+                if progress:
+                    progress(len(chunk))
+                yield chunk
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _decompress(
+    chunks: Iterator[bytes], decompressor: Callable[[], Any], path: str | os.PathLike[str]
+) -> Iterator[bytes]:
+    """Reads stream after stream. `bz2.open` and `lzma.open` would end quietly at a damaged one."""
+    stream = decompressor()
+    try:
+        for data in chunks:
+            while True:
+                if stream.eof:
+                    if not (data := data.lstrip(b"\0")):  # Streams may be padded.
+                        break
+                    stream = decompressor()
+                content = stream.decompress(data, CHUNK_BYTES)
+                yield content
+                data = stream.unused_data if stream.eof else getattr(stream, "unconsumed_tail", b"")
+                if not data and len(content) < CHUNK_BYTES:
+                    break
+    except (OSError, zlib.error, lzma.LZMAError) as error:
+        raise UserError(f"{path} is damaged ({error}). Download or copy it again.") from None
+    if not stream.eof:
+        raise UserError(f"{path} is cut short inside compressed data. Download or copy it again.")

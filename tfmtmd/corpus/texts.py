@@ -1,0 +1,128 @@
+"""Streams unlabelled text from a file, a pipe or a folder, whatever its format."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tfmtmd.corpus import compression, decoding, mediawiki, pubmed
+from tfmtmd.errors import UserError
+
+_log = logging.getLogger(__name__)
+
+BLOCK_CHARACTERS = 1 << 20
+# A format is known by its first tag. Its reader turns a file's blocks and name into lines of prose.
+_READERS: dict[str, Callable[[Iterator[str], str], Iterator[str]]] = {
+    "mediawiki": mediawiki.read_articles,
+    "PubmedArticleSet": pubmed.read_abstracts,
+    "PubmedBookArticleSet": pubmed.read_abstracts,
+    "MedlineCitationSet": pubmed.read_abstracts,
+}
+_HEAD_CHARACTERS = 1 << 16
+_FIRST_TAG = re.compile(
+    r"""
+    \s*+ (?P<prolog> (?: <\?.*?\?> | <!--.*?--> | <!DOCTYPE [^[>]*+ (?:\[.*?\])? \s*+ > | \s )*+ )
+    < (?P<tag> [^\W\d][\w:.-]*+ )
+    (?P<structure> \s++ [\w:.-]++ \s*+ = | > [ \t]*+ [<\n] )?
+    """,
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
+
+
+def list_files(path: str | os.PathLike[str]) -> list[Path]:
+    """Returns the file, or the files below the folder in sorted order, hidden ones left out."""
+    path = Path(os.path.expanduser(path))
+    try:
+        path.stat()
+        files = list(_walk(path, frozenset())) if path.is_dir() else [path]
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    if not files:
+        raise UserError(f"{path} holds no files. Name a text file or a folder of them.")
+    return files
+
+
+def read_text(
+    path: str | os.PathLike[str],
+    encoding: str | None = None,
+    progress: compression.Progress | None = None,
+) -> Iterator[str]:
+    """Yields the text of a file or folder in blocks of at most `BLOCK_CHARACTERS`.
+
+    A block may end anywhere, even inside a word. Lines end in LF alone, and so does each file
+    that has any text.
+
+    Args:
+        path: Plain text, a MediaWiki dump or PubMed XML, compressed or not, or a folder of such.
+        encoding: For files without a byte order mark. UTF-8 by default.
+        progress: Called with the number of bytes on disk that each read consumes.
+    """
+    for file in list_files(path):
+        blocks = decoding.decode(compression.read_chunks(file, progress), str(file), encoding)
+        block = "\n"
+        for block in _regroup(_prose(blocks, str(file))):
+            yield block
+        if not block.endswith("\n"):
+            yield "\n"
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Follows links, except those back to a folder above."""
+    if folder.resolve() in above:
+        return
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith("."):
+            _log.debug("Left out %s, which is hidden", entry)
+        elif entry.is_dir():
+            yield from _walk(entry, above | {folder.resolve()})
+        else:
+            yield entry
+
+
+def _prose(blocks: Iterator[str], name: str) -> Iterator[str]:
+    head, blocks = _peek_text(blocks)
+    first = _FIRST_TAG.match(head)
+    if first and first["tag"] in _READERS:
+        return _READERS[first["tag"]](blocks, name)
+    # Plain text may well start with a token such as <unk> or <s>.
+    if first and (first["prolog"] or (first["structure"] and "</" in head and first["tag"] != "s")):
+        raise UserError(
+            f"{name} is markup that starts with <{first['tag']}>, and only MediaWiki dumps and "
+            "PubMed XML are read directly. Extract its text into a plain file first."
+        )
+    return blocks
+
+
+def _peek_text(blocks: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """Keeps a cut character for the format's reader to judge: a dump may be cut anywhere."""
+    cut: list[UserError] = []
+
+    def until_cut() -> Iterator[str]:
+        try:
+            yield from blocks
+        except decoding.CutCharacterError as error:
+            cut.append(error)
+
+    def resumed() -> Iterator[str]:
+        yield from rest
+        if cut:
+            raise cut[0]
+
+    head, rest = compression.peek(until_cut(), _HEAD_CHARACTERS, "")
+    return head, resumed()
+
+
+def _regroup(pieces: Iterator[str]) -> Iterator[str]:
+    """Joins short pieces and cuts long ones, so that a block is worth a call and fits in memory."""
+    held: list[str] = []
+    size = 0
+    for piece in pieces:
+        held.append(piece)
+        size += len(piece)
+        if size >= BLOCK_CHARACTERS // 2:
+            text, held, size = "".join(held), [], 0
+            for start in range(0, len(text), BLOCK_CHARACTERS):
+                yield text[start : start + BLOCK_CHARACTERS]
+    if size:
+        yield "".join(held)

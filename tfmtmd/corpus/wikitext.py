@@ -1,0 +1,113 @@
+"""Strips MediaWiki's markup down to the prose.
+
+Real pages are full of markup that is never closed. Each step here is one pass that never searches
+the same stretch twice, so such a page costs no more time than another.
+"""
+
+import html
+import re
+from collections.abc import Collection
+
+_NOT_PROSE = (
+    "ref|references|math|chem|ce|hiero|score|graph|gallery|imagemap|timeline|mapframe|table|pre|"
+    "source|syntaxhighlight|includeonly|templatedata"
+)
+_ELEMENT = re.compile(rf"<(?:!--|({_NOT_PROSE}|nowiki)(?:[\s/][^<>]*+)?>)", re.IGNORECASE)
+_MARKUP_CHARACTER = re.compile(r"[][{}<>|'=*_~!]")
+_TEMPLATE = re.compile(r"(\{\{)|\}\}")
+_TABLE = re.compile(r"^[ \t:]*+(?:(\{\|).*|\|\})", re.MULTILINE)
+_EXTERNAL_LINK = re.compile(r"\[(?:https?:|ftp:)?//[^][\s]*+([^][\n]*+)\]")
+_INNERMOST_LINK = re.compile(r"\[\[((?:[^][]++|\[(?!\[)|\](?!\]))*+)\]\]")
+_LINK_DEPTH = 3
+_HIDDEN_PREFIXES = ("media", "file", "image", "category")
+_PICTURE = re.compile(r":.*\.(?:jpe?g|png|gif|svg)\s*$", re.IGNORECASE)
+_LANGUAGE = re.compile(r"[a-z]{2,3}(?:-[a-z]+)*|simple|minnan|tokipona")
+_ENTITY = re.compile(r"&#?\w{1,32};")
+_REWRITES = [
+    (re.compile(pattern, re.MULTILINE), replacement)
+    for pattern, replacement in [
+        # Of Chinese Wikipedia's spellings, -{zh-cn:软件;zh-tw:軟體}-, the first.
+        (r"-\{(?:\w\|)?(?:\s*+zh[\w-]*+:([^{};]*+)[^{}]*+|([^{}]*+))\}-", r"\1\2"),
+        (r"(?i)</?(?:br|hr|p|div|li|dd|dt|td|th|blockquote)\b[^<>]*+>", " "),
+        (r"</?[a-zA-Z]\w*+(?:\s++[\w-]++\s*+=[^<>]*+)?\s*+/?>", ""),
+        (r"https?://\S++", ""),
+        # Emphasis, switches such as __TOC__, and brackets that lack their other half.
+        (r"''+|__[A-Z]++__|\[\[|\]\]", ""),
+        # Rows of a table that a template opens or closes.
+        (r"^[ \t]*+[|!].*", ""),
+        (r"^={1,6}+(.*[^=\s])[ \t]?={1,6}+[ \t]*+$", r"\1"),
+        (r"^(?:[*#:;]+|-{4,})", ""),
+    ]
+]
+
+
+def to_prose(text: str, hidden: Collection[str] = ()) -> str:
+    """Returns a page's paragraphs, headings and list items, each on a line.
+
+    Args:
+        text: The page's wikitext.
+        hidden: What the wiki calls files and categories, if not by their English names.
+    """
+    text = _drop_elements(text)
+    text = _drop_nested(text, _TEMPLATE)
+    text = _drop_nested(text, _TABLE)
+    text = _resolve_links(text, {*_HIDDEN_PREFIXES, *map(str.lower, hidden)})
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    return "".join(
+        " ".join(line.split()) + "\n" for line in text.split("\n") if any(map(str.isalnum, line))
+    )
+
+
+def _drop_elements(text: str) -> str:
+    """Drops comments and elements such as <ref>, and shields what <nowiki> holds."""
+    parts, position = [], 0
+    never_closed = set()
+    while opening := _ELEMENT.search(text, position):
+        parts.append(text[position : opening.start()])
+        position = opening.end()
+        tag = (opening[1] or "").lower()
+        if opening[0].endswith("/>") or tag in never_closed:
+            continue
+        closing = re.compile(rf"(?i)</{tag}\s*+>" if tag else "-->").search(text, position)
+        if not closing:
+            never_closed.add(tag)
+            continue
+        if tag == "nowiki":
+            literal = text[position : closing.start()]
+            parts.append(_MARKUP_CHARACTER.sub(lambda mark: f"&#{ord(mark[0])};", literal))
+        position = closing.end()
+    return "".join(parts) + text[position:]
+
+
+def _drop_nested(text: str, brackets: re.Pattern[str]) -> str:
+    """Drops each pair of brackets with its content. The pattern's group marks an opening one."""
+    parts: list[str] = []
+    openings, position = [], 0
+    for bracket in brackets.finditer(text):
+        parts.append(text[position : bracket.start()])
+        position = bracket.end()
+        if bracket[1]:
+            openings.append(len(parts))
+        elif openings:
+            del parts[openings.pop() :]
+    return "".join(parts) + text[position:]
+
+
+def _resolve_links(text: str, hidden: Collection[str]) -> str:
+    """Puts in place of each link the words that a reader sees in the sentence."""
+
+    def shown(link: re.Match[str]) -> str:
+        target, _, label = link[1].partition("|")
+        prefix, colon, rest = target.partition(":")
+        if colon and prefix:
+            is_translation = not label and _LANGUAGE.fullmatch(prefix)
+            if is_translation or prefix.strip().lower() in hidden or _PICTURE.match(colon + rest):
+                return ""
+        return label or target.removeprefix(":")
+
+    # A picture's caption holds links of its own.
+    for _ in range(_LINK_DEPTH):
+        text = _INNERMOST_LINK.sub(shown, _EXTERNAL_LINK.sub(r"\1", text))
+    return text
