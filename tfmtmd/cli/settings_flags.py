@@ -1,7 +1,9 @@
-"""The training settings as flags."""
+"""A dataclass of settings as flags; by default the training settings."""
 
 import dataclasses
+import typing
 from collections.abc import Callable, Collection
+from typing import Any
 
 from absl import flags
 
@@ -10,6 +12,7 @@ from tfmtmd.training.settings import Settings
 _DEFINERS: dict[object, Callable[..., object]] = {
     bool: flags.DEFINE_boolean,
     int: flags.DEFINE_integer,
+    int | None: flags.DEFINE_integer,
     float: flags.DEFINE_float,
     float | None: flags.DEFINE_float,
     str: flags.DEFINE_string,
@@ -17,18 +20,26 @@ _DEFINERS: dict[object, Callable[..., object]] = {
 }
 
 
-def define(values: flags.FlagValues, only: Collection[str] | None = None) -> None:
-    """Defines a flag for each field of `Settings`, or for `only` those."""
-    for field in dataclasses.fields(Settings):
+def define(
+    values: flags.FlagValues, only: Collection[str] | None = None, of: type = Settings
+) -> None:
+    """Defines a flag for each field `of` a dataclass, or for `only` those. A tuple's repeats."""
+    for field in dataclasses.fields(of):
         if only is not None and field.name not in only:
             continue
         text, choices = field.metadata["help"], field.metadata["choices"]
         text += f" One of: {', '.join(choices)}." if choices else ""
-        if field.name == "dataset":
-            flags.DEFINE_multi_string(field.name, [], text, flag_values=values)
+        if typing.get_origin(field.type) is tuple:
+            flags.DEFINE_multi_string(field.name, field.default, text, flag_values=values)
         else:
             _DEFINERS[field.type](field.name, field.default, text, flag_values=values)
 
 
+def given(values: flags.FlagValues, of: type) -> dict[str, Any]:
+    """Returns the value of each field `of` a dataclass; a tuple where its flag repeats."""
+    found = {field.name: values[field.name].value for field in dataclasses.fields(of)}
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in found.items()}
+
+
 def read(values: flags.FlagValues) -> Settings:
-    return Settings.from_json({f.name: values[f.name].value for f in dataclasses.fields(Settings)})
+    return Settings.from_json(given(values, Settings))
