@@ -4,9 +4,10 @@ import random
 
 import numpy as np
 
-from tfmtmd.corpus.rules import TextRules
+from tfmtmd.corpus.rules import TextRules, shapes
 from tfmtmd.corpus.tagset import Tagset
-from tfmtmd.model.config import ModelConfig, Source
+from tfmtmd.model.config import Embedding, Lexicon, ModelConfig, Source
+from tfmtmd.model.inputs.lexicon import make_trie
 from tfmtmd.model.model import Model
 
 SMALL = ["--embedding_dim=12", "--hidden_dim=12", "--batch_size=8", "--lr=0.03"]
@@ -37,8 +38,36 @@ def write_english(folder, size=60):
     return folder / "genes.conll"
 
 
-def random_model(unit="char", window=512, projection="mask", vocabulary="abcdef0中文"):
-    """An untrained model with large weights, so that it finds all sorts of spans."""
+def write_inputs(folder, dim=12):
+    """Writes vectors and a word list for `write_chinese`'s text, and returns their flags."""
+    chance = np.random.default_rng(0)
+    words = [*PLACES, *WORDS[:-2], "长安"]
+    files = {
+        "chars.vec": dict.fromkeys("".join(words)),
+        "bigrams.vec": [w[:2] for w in words if w[1:]],
+    }
+    for name, keys in files.items():
+        rows = (" ".join([key, *map(str, chance.normal(0, 0.3, dim))]) + "\n" for key in keys)
+        (folder / name).write_bytes("".join(rows).encode())
+    rows = (f"{word} {3**i} {'ns' if word in PLACES else 'x'}\n" for i, word in enumerate(words))
+    (folder / "words.txt").write_bytes("".join(rows).encode())
+    return ["--embeddings=chars.vec", "--bigrams=bigrams.vec", "--lexicon=words.txt"]
+
+
+def random_model(unit="char", window=512, projection="mask", vocabulary="abcdef0中文", rich=False):
+    """An untrained model with large weights, so that it finds all sorts of spans.
+
+    A `rich` one has every input that its unit allows.
+    """
+    inputs, trie = {"embedding": Embedding(tuple(vocabulary), 6, frozen=3 * rich)}, {}
+    if rich:
+        entries = np.array([1, 1, 2, 2, 3, 1, 3]), np.array([1, 2, 3, 1]), np.array([1, 4, 6, 3])
+        trie = dict(zip(("lexicon/edges", "lexicon/codes"), make_trie(*entries, 4), strict=True))
+        inputs["lexicon"] = Lexicon(("a", "b", ","), len(trie["lexicon/edges"]), 3, ("", "n"))
+    if rich and unit == "char":
+        inputs["bigrams"] = Embedding(("ab", "中文", "a0", "ba"), 3, frozen=2)
+    elif rich:
+        inputs |= {"alphabet": ((65, 2), (97, 3), (98, 4)), "shapes": shapes()}
     config = ModelConfig(
         sources=(
             Source("seg_news", "seg", "news", "seg"),
@@ -48,17 +77,18 @@ def random_model(unit="char", window=512, projection="mask", vocabulary="abcdef0
         heads={"seg": Tagset(("word",), tiles=True), "ner": Tagset(("LOC", "PER"))},
         default_domain="social",
         projection=projection,
-        embedding_dim=6,
         hidden_dim=6,
         embedding_dropout=0.5,
         state_dropout=0.5,
         rules=TextRules.create(unit, window=window),
-        vocabulary=tuple(vocabulary),
+        **inputs,
     )
     model = Model(config)
     chance = np.random.default_rng(0)
-    shapes = {name: array.shape for name, array in model.network.to_arrays().items()}
-    model.network.assign_arrays({name: chance.normal(size=size) for name, size in shapes.items()})
+    arrays = {name: chance.normal(size=a.shape) for name, a in model.network.to_arrays().items()}
+    if rich:  # Keeps the gates from saturating on so many inputs.
+        arrays |= {name: arrays[name] / 3 for name in arrays if name.endswith("ward_kernel")}
+    model.network.assign_arrays(arrays | trie)
     return model
 
 

@@ -15,15 +15,15 @@ from tfmtmd.model.model import Model
 @pytest.mark.parametrize("projection", ["mask", "linear", "none"])
 def test_gradients_reach_every_weight_in_use_and_no_other(projection):
     network = support.random_model(projection=projection).network
-    ids, lengths = tf.constant([[1, 2, 3, 4]] * 8), tf.constant([4] * 8)
+    ids, lengths = tf.constant([[[1], [2], [3], [4]]] * 8), tf.constant([4] * 8)
     with tf.GradientTape() as tape:
         scores = network.scores(network(ids, lengths, training=True), 1, "ner")
-        loss = network.crf("ner").log_likelihood(scores, tf.zeros_like(ids), lengths)
+        loss = network.crf("ner").log_likelihood(scores, tf.zeros_like(ids[:, :, 0]), lengths)
     weights = network.trainable_weights
     gradients = dict(zip((w.path for w in weights), tape.gradient(loss, weights), strict=True))
 
-    used = {weight.path for weight in network.weights_above_embedding("ner")}
-    used.add(network.embedding.embeddings.path)
+    used = {weight.path for weight in network.weights_above_inputs("ner")}
+    used |= {weight.path for weight in network.input_weights()}
     assert used == {path for path in gradients if "crf_seg" not in path}
     for path, gradient in gradients.items():
         assert np.any(tf.convert_to_tensor(gradient)) if path in used else gradient is None
@@ -33,6 +33,21 @@ def test_gradients_reach_every_weight_in_use_and_no_other(projection):
     if projection == "mask":
         rows = np.any(gradients[network.crf("ner").kernel.path], axis=1)
         assert rows.tolist() == [True, True, False, False, True, True] * 2
+
+
+@pytest.mark.parametrize("unit", ["char", "word"])
+def test_every_input_gets_a_gradient_and_survives_saving(unit, tmp_path):
+    model = support.random_model(unit, rich=True)
+    cut = units.cut_texts(model.config.rules, units.to_tensor(["a b , Ab ab中文"]))
+    with tf.GradientTape() as tape:
+        embedded = model.network.embed(model.network.read(cut), training=False)
+    gradients = tape.gradient(embedded, model.network.input_weights())
+    assert all(np.any(tf.convert_to_tensor(gradient)) for gradient in gradients)
+
+    model.save(tmp_path)
+    loaded = Model.load(tmp_path)
+    assert loaded.config == model.config
+    np.testing.assert_array_equal(loaded.network.embed(loaded.network.read(cut), False), embedded)
 
 
 def test_a_task_uses_the_crf_of_its_dataset_then_of_its_domain_then_its_first():
@@ -50,7 +65,9 @@ def test_any_vocabulary_survives_saving(tmp_path):
     model.save(tmp_path)
     loaded = Model.load(tmp_path)
     assert loaded.config == model.config
-    assert loaded.ids.lookup(units.to_tensor([*vocabulary, "a"])).numpy().tolist() == [
+    assert loaded.network.inputs[0].look_up(
+        units.to_tensor([*vocabulary, "a"])
+    ).numpy().tolist() == [
         *range(1, 13),
         0,
     ]

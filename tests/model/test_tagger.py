@@ -29,7 +29,7 @@ def test_spans_and_their_probabilities_match_enumeration(model, tagger, task):
     route = model.config.route(task)
     crf, names = model.network.crf(task), model.config.heads[task].names
     for text in ["a", "中文", "fade", "c0b中"]:
-        ids = [[model.config.vocabulary.index(char) + 1 for char in text]]
+        ids = [[[model.config.embedding.vocabulary.index(char) + 1] for char in text]]
         states = model.network(tf.constant(ids), tf.constant([len(text)]))
         scores = model.network.scores(states, *route).numpy()[0]
         starts, moves, ends = (w.numpy() for w in (crf.starts, crf.transitions, crf.ends))

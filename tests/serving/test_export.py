@@ -55,7 +55,7 @@ def assert_same(answer, tagged):
 
 @pytest.fixture(scope="module")
 def characters(tmp_path_factory):
-    model = support.random_model(window=64)
+    model = support.random_model(window=64, rich=True)
     return Tagger(model), export_and_move(model, tmp_path_factory.mktemp("export"))
 
 
@@ -99,7 +99,7 @@ def test_the_weibo_test_text_gives_the_spans_of_the_tagger(characters, corpora, 
 
 
 def test_a_word_model_takes_raw_text_and_tokens(tmp_path):
-    model = support.random_model("word", 16, "linear", ["a", "b", "ab", "-", "0", ","])
+    model = support.random_model("word", 16, "linear", ["a", "b", "ab", "-", "0", ","], rich=True)
     tokens = [["a-b", "ab", "7-a", "b"] * 6, ["b", "a-a-a", *[""] * 22], [""] * 24]
     report = serve(
         export_and_move(model, tmp_path),

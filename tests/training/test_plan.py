@@ -30,7 +30,10 @@ def tags(plan):
 
 def test_english_is_read_in_words_cut_as_raw_text_is(plan_of):
     plan = plan_of("IL-2 B-G\nbinds O\nIL B-G\n")
-    assert (plan.settings.unit, plan.config.vocabulary) == ("word", ("IL", "-", "0", "binds"))
+    assert (plan.settings.unit, plan.config.embedding.vocabulary) == (
+        "word",
+        ("IL", "-", "0", "binds"),
+    )
     assert tags(plan) == [["B-G", "I-G", "E-G", "O", "S-G"]]
     assert plan.rare.tolist() == [False, False, True, True, True]
 
@@ -44,8 +47,8 @@ def test_chinese_words_are_read_in_characters_unless_asked(plan_of):
 def test_training_and_tagging_give_the_same_ids(plan_of):
     plan = plan_of("Ａb 😀１ \x85\n")
     cut = units.cut_texts(plan.config.rules, units.to_tensor(["Ａb😀１\x85"]))
-    ids = Model(plan.config).ids.lookup(cut.keys).numpy().tolist()
-    assert ids == plan.feeds[0].examples[0].ids.tolist() == [1, 2, 3, 4, 5]
+    ids = Model(plan.config).network.read(cut).numpy().tolist()
+    assert ids == plan.feeds[0].examples[0].ids.tolist() == [[1], [2], [3], [4], [5]]
 
 
 def test_a_long_sentence_is_trained_on_whole(plan_of):
@@ -105,5 +108,5 @@ def test_the_default_domain_is_the_named_then_the_monitored_then_the_first(chine
 def test_the_uniform_start_fills_every_weight(tmp_path):
     spec = DatasetSpec("ner", "bio", train=str(support.write_english(tmp_path)))
     plan = make_plan(Settings((spec,), init="uniform", hidden_dim=6))
-    for array in Learner(plan.config, plan.settings).model.network.to_arrays().values():
+    for array in Learner(plan.config, plan.settings, {}).model.network.to_arrays().values():
         assert 0.3 < abs(array).max() <= 1

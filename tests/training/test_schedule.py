@@ -17,7 +17,7 @@ from tfmtmd.training.spec import DatasetSpec
 
 def feed(lengths, sample=1.0):
     """Example `i` is the id `i + 1`, repeated."""
-    examples = [Example(np.full(n, i + 1), np.zeros(n)) for i, n in enumerate(lengths)]
+    examples = [Example(np.full((n, 1), i + 1), np.zeros(n)) for i, n in enumerate(lengths)]
     return Feed(examples, Route(0, "head"), 0.1, sample)
 
 
@@ -26,7 +26,9 @@ def draw(feeds, seed=0, unknown=0.0):
 
 
 def drawn(batches):
-    return sorted((int(b.ids[r, 0]), int(n)) for b in batches for r, n in enumerate(b.lengths) if n)
+    return sorted(
+        (int(b.ids[r, 0, 0]), int(n)) for b in batches for r, n in enumerate(b.lengths) if n
+    )
 
 
 def test_an_epoch_holds_every_example_once_and_whole_in_few_shapes():

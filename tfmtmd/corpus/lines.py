@@ -41,7 +41,9 @@ def split_lines(text: str) -> list[str]:
     return lines if lines[-1] else lines[:-1]
 
 
-def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> list[str]:
+def read_lines(
+    path: str | os.PathLike[str], encoding: str | None = None, advice: str = ENCODING_ADVICE
+) -> list[str]:
     """Reads a text file whole. Bytes that the encoding lacks are an error, never replaced."""
     try:
         data = Path(os.path.expanduser(path)).read_bytes()
@@ -52,11 +54,10 @@ def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> lis
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = len(_LINE_END.findall(data[: error.start].decode(encoding, "replace"))) + 1
-        raise UserError(f"{path}, line {line}: not valid {encoding}. {ENCODING_ADVICE}") from None
+        raise UserError(f"{path}, line {line}: not valid {encoding}. {advice}") from None
     if "\0" in text:
         line = len(_LINE_END.findall(text, 0, text.index("\0"))) + 1
         raise UserError(
-            f"{path}, line {line}: a NUL character, so this is not {encoding} text. "
-            f"{ENCODING_ADVICE}"
+            f"{path}, line {line}: a NUL character, so this is not {encoding} text. {advice}"
         )
     return split_lines(text)

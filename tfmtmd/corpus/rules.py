@@ -10,11 +10,13 @@ import functools
 import itertools
 import sys
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from tfmtmd import errors
 
 FOLDS = ("width", "case", "digits")
+
+Pairs = tuple[tuple[int, int], ...]
 
 
 class Kind(enum.IntEnum):
@@ -23,6 +25,16 @@ class Kind(enum.IntEnum):
     SPACE = 0  # Parts tokens, and belongs to none.
     LETTER = 1  # A run of letters, marks and digits is one token.
     SYMBOL = 2  # Anything else is a token by itself.
+
+
+class Shape(enum.IntEnum):
+    """What a character is to the shape of a word."""
+
+    UPPER = 0
+    LOWER = 1
+    DIGIT = 2
+    CASELESS = 3  # Any other letter.
+    OTHER = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,8 +51,8 @@ class TextRules:
     """
 
     unit: str
-    folds: tuple[tuple[int, int], ...]
-    kinds: tuple[tuple[int, int], ...]
+    folds: Pairs
+    kinds: Pairs
     window: int
     overlap: int
 
@@ -54,7 +66,7 @@ class TextRules:
 
 
 @functools.cache
-def _folds(folds: frozenset[str]) -> tuple[tuple[int, int], ...]:
+def _folds(folds: frozenset[str]) -> Pairs:
     def fold(char: str) -> str:
         if "width" in folds and unicodedata.decomposition(char).startswith(("<wide>", "<narrow>")):
             char = chr(int(unicodedata.decomposition(char).split()[1], 16))
@@ -68,7 +80,7 @@ def _folds(folds: frozenset[str]) -> tuple[tuple[int, int], ...]:
 
 
 @functools.cache
-def _kinds() -> tuple[tuple[int, int], ...]:
+def _kinds() -> Pairs:
     def kind(point: int) -> int:
         char = chr(point)
         # Variation selectors and the keycap are marks, but follow emoji rather than letters.
@@ -76,5 +88,17 @@ def _kinds() -> tuple[tuple[int, int], ...]:
             return Kind.SYMBOL if point == 0x20E3 else Kind.LETTER
         return Kind.SPACE if char.isspace() else Kind.SYMBOL
 
-    runs = itertools.groupby(range(sys.maxunicode + 1), kind)
-    return tuple((next(points), int(its_kind)) for its_kind, points in runs)
+    return _runs(kind)
+
+
+@functools.cache
+def shapes() -> Pairs:
+    """Returns sorted pairs of a code point and the `Shape` of all from it to the next pair."""
+    known = {"Lu": Shape.UPPER, "Lt": Shape.UPPER, "Ll": Shape.LOWER, "Nd": Shape.DIGIT}
+    known |= dict.fromkeys(("Lm", "Lo"), Shape.CASELESS)
+    return _runs(lambda point: known.get(unicodedata.category(chr(point)), Shape.OTHER))
+
+
+def _runs(value_of: Callable[[int], int]) -> Pairs:
+    runs = itertools.groupby(range(sys.maxunicode + 1), value_of)
+    return tuple((next(points), int(value)) for value, points in runs)

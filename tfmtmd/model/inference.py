@@ -29,7 +29,7 @@ def find_spans(
     """Returns the spans that each route finds, from one pass of the BiLSTM."""
     network = model.network
     windows = Windows(model.config.rules, units.counts)
-    ids = tf.gather(model.ids.lookup(units.keys), windows.units)
+    ids = tf.gather(network.read(units), windows.units)
     tagsets = [model.config.heads[route.head] for route in routes]
     masks = [_allowed(tagset, units, windows) for tagset in tagsets]
 

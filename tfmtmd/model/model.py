@@ -2,25 +2,24 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from tfmtmd import files
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig
 from tfmtmd.model.network import Network
-from tfmtmd.model.units import id_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG_FILE = "model.json"
 WEIGHTS_FILE = "weights.npz"
 
 
 class Model:
-    """A configuration with the network and the id table that it describes."""
+    """A configuration with the network that it describes."""
 
     def __init__(self, config: ModelConfig, crf_backend: str = "auto") -> None:
         self.config = config
         self.network = Network(config, crf_backend)
-        self.ids = id_table(config.vocabulary)
 
     def save(self, folder: Path) -> None:
         """Writes the folder. The configuration goes last, so where it stands the weights do too."""
@@ -39,8 +38,17 @@ class Model:
             )
         with files.reading(folder / CONFIG_FILE):
             stored = files.read_json(folder / CONFIG_FILE)
-            files.check_version(folder, stored.pop("format_version"), FORMAT_VERSION)
-            model = cls(ModelConfig.from_json(stored))
+            version = stored.pop("format_version")
+            files.check_version(folder, version, FORMAT_VERSION)
+            model = cls(ModelConfig.from_json(_migrate(stored, version)))
         with files.reading(folder / WEIGHTS_FILE):
             model.network.assign_arrays(files.read_arrays(folder / WEIGHTS_FILE))
         return model
+
+
+def _migrate(stored: dict[str, Any], version: int) -> dict[str, Any]:
+    """Brings the configuration of an earlier format up to this one."""
+    if version < 2:
+        vocabulary, dim = stored.pop("vocabulary"), stored.pop("embedding_dim")
+        stored["embedding"] = {"vocabulary": vocabulary, "dim": dim}
+    return stored

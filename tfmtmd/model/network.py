@@ -1,6 +1,8 @@
-"""The network: embeddings and a BiLSTM for all, a projection a domain, a CRF a task."""
+"""The network: inputs and a BiLSTM for all, a projection a domain, a CRF a task."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import keras
 import numpy as np
@@ -8,6 +10,11 @@ import tensorflow as tf
 
 from tfmtmd import layers
 from tfmtmd.model.config import ModelConfig
+from tfmtmd.model.inputs.base import Input
+from tfmtmd.model.inputs.lexicon import LexiconMatches
+from tfmtmd.model.inputs.spelling import CharacterEncoder, WordShape
+from tfmtmd.model.inputs.vectors import BigramVectors, UnitVectors
+from tfmtmd.model.units import Units
 
 _PROJECTIONS = {"mask": layers.DomainMask, "linear": layers.LinearProjection}
 
@@ -22,12 +29,12 @@ class Network(keras.layers.Layer):
 
     def __init__(self, config: ModelConfig, crf_backend: str = "auto") -> None:
         super().__init__(name="network")
-        self.embedding = keras.layers.Embedding(
-            len(config.vocabulary) + 1,
-            config.embedding_dim,
-            keras.initializers.RandomNormal(stddev=config.embedding_dim**-0.5),
-            name="embedding",
-        )
+        self.inputs = _inputs(config)
+        edges = itertools.accumulate((layer.columns for layer in self.inputs), initial=0)
+        self.columns = {
+            layer.name: slice(*pair)
+            for layer, pair in zip(self.inputs, itertools.pairwise(edges), strict=True)
+        }
         self.embedding_dropout = keras.layers.Dropout(config.embedding_dropout)
         self.bilstm = layers.BiLSTM(config.hidden_dim, name="bilstm")
         self.state_dropout = keras.layers.Dropout(config.state_dropout)
@@ -50,9 +57,8 @@ class Network(keras.layers.Layer):
         ]
         self._heads = tuple(config.heads)
 
-        self.embedding.build()
-        self.bilstm.build((None, None, config.embedding_dim))
-        for layer in self._weighted_layers()[2:]:
+        self.bilstm.build((None, None, sum(layer.dim for layer in self.inputs)))
+        for layer in self._layers_above_bilstm():
             layer.build((None, None, 2 * config.hidden_dim))
         self.built = True
 
@@ -60,8 +66,13 @@ class Network(keras.layers.Layer):
         states = self.encode(self.embed(ids, training), lengths, training)
         return self.state_dropout(states, training=training)
 
+    def read(self, units: Units) -> tf.Tensor:
+        """Returns the ids `[units, columns]` of all inputs side by side, the unit's own first."""
+        return tf.concat([layer.read(units) for layer in self.inputs], axis=1)
+
     def embed(self, ids: tf.Tensor, training: bool) -> tf.Tensor:
-        return self.embedding_dropout(self.embedding(ids), training=training)
+        vectors = [layer(ids[..., self.columns[layer.name]]) for layer in self.inputs]
+        return self.embedding_dropout(tf.concat(vectors, axis=-1), training=training)
 
     def encode(self, embedded: tf.Tensor, lengths: tf.Tensor, training: bool) -> tf.Tensor:
         mask = tf.sequence_mask(lengths, tf.shape(embedded)[1])
@@ -76,26 +87,46 @@ class Network(keras.layers.Layer):
             states = self.projection(states, domain)
         return self.crf(head).scores(states)
 
-    def weights_above_embedding(self, head: str) -> list[keras.Variable]:
+    def input_weights(self) -> list[keras.Variable]:
+        """Returns the weights below the BiLSTM that training changes."""
+        return [weight for layer in self.inputs for weight in layer.trainable_weights]
+
+    def weights_above_inputs(self, head: str) -> list[keras.Variable]:
         """Returns the weights from the BiLSTM up to one CRF."""
         used = (self.bilstm, self.projection, self.crf(head))
         return [weight for layer in used if layer is not None for weight in layer.trainable_weights]
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """Returns a copy of the weights, by the names that they are stored under."""
-        return {name: weight.numpy() for name, weight in self._named_weights().items()}
+    def to_arrays(self, frozen: bool = True) -> dict[str, np.ndarray]:
+        """Returns a copy of the weights by their stored names; with the `frozen` ones, or not."""
+        return {name: weight.numpy() for name, weight in self._named_weights(frozen).items()}
 
-    def assign_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        for name, weight in self._named_weights().items():
+    def assign_arrays(self, arrays: Mapping[str, np.ndarray], frozen: bool = True) -> None:
+        for name, weight in self._named_weights(frozen).items():
             weight.assign(arrays[name])
 
-    def _weighted_layers(self) -> list[keras.layers.Layer]:
-        projections = [] if self.projection is None else [self.projection]
-        return [self.embedding, self.bilstm, *projections, *self.crfs]
+    def assign_some(self, arrays: Mapping[str, np.ndarray]) -> None:
+        weights = self._named_weights(frozen=True)
+        for name, array in arrays.items():
+            weights[name].assign(array)
 
-    def _named_weights(self) -> dict[str, keras.Variable]:
+    def _named_weights(self, frozen: bool) -> dict[str, keras.Variable]:
         return {
             f"{layer.name}/{weight.name}": weight
-            for layer in self._weighted_layers()
+            for layer in (*self.inputs, self.bilstm, *self._layers_above_bilstm())
             for weight in layer.weights
+            if frozen or weight.trainable
         }
+
+    def _layers_above_bilstm(self) -> list[keras.layers.Layer]:
+        return [layer for layer in (self.projection, *self.crfs) if layer is not None]
+
+
+def _inputs(config: ModelConfig) -> list[Input]:
+    kinds: list[tuple[Callable[[Any], Input], Any]] = [
+        (UnitVectors, config.embedding),
+        (BigramVectors, config.bigrams),
+        (LexiconMatches, config.lexicon),
+        (CharacterEncoder, config.alphabet),
+        (WordShape, config.shapes),
+    ]
+    return [kind(shape) for kind, shape in kinds if shape is not None]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from tfmtmd.corpus.rules import Kind, TextRules
 
@@ -19,6 +20,7 @@ class Units(NamedTuple):
 
     counts: tf.Tensor  # How many units each text has.
     keys: tf.Tensor  # The normalised string.
+    spellings: tf.RaggedTensor  # Its code points as they were written.
     starts: tf.Tensor  # Where it stands in its text.
     ends: tf.Tensor
     spaces: tf.Tensor  # Whether it is white space.
@@ -39,10 +41,9 @@ def cut_texts(rules: TextRules, texts: tf.Tensor) -> Units:
     positions = tf.range(tf.size(points))
     offsets = positions - tf.gather(tf.cast(decoded.row_starts(), tf.int32), rows)
 
-    kinds = _floor_lookup(rules.kinds, points)[1]
+    kinds = floor_lookup(rules.kinds, points)[1]
     spaces = tf.equal(kinds, int(Kind.SPACE))
-    source, folded = _floor_lookup(((-1, -1), *rules.folds), points)
-    points = tf.where(tf.equal(source, points), folded, points)
+    folded = exact_lookup(rules.folds, points, default=points)
 
     if rules.unit == "char":
         firsts = lasts = positions
@@ -53,10 +54,11 @@ def cut_texts(rules: TextRules, texts: tf.Tensor) -> Units:
         parted = tf.roll(spaces, 1, axis=0)
         firsts = tf.boolean_mask(positions, ~spaces & ~continues)
         lasts = tf.boolean_mask(positions, ~spaces & ~tf.roll(continues, -1, axis=0))
-    spelling = tf.gather(points, tf.ragged.range(firsts, lasts + 1))
+    spelt = tf.ragged.range(firsts, lasts + 1, row_splits_dtype=tf.int32)
     return Units(
         counts=count_by_row(tf.gather(rows, firsts), tf.size(texts)),
-        keys=tf.strings.unicode_encode(spelling, "UTF-8"),
+        keys=tf.strings.unicode_encode(tf.gather(folded, spelt), "UTF-8"),
+        spellings=tf.gather(points, spelt),
         starts=tf.gather(offsets, firsts),
         ends=tf.gather(offsets, lasts) + 1,
         spaces=tf.gather(spaces, firsts),
@@ -101,12 +103,24 @@ def places(counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return ranges.value_rowids(), ranges.flat_values
 
 
+def following(counts: tf.Tensor) -> tf.Tensor:
+    """For rows of these lengths laid end to end, returns how many follow each entry in its row."""
+    row, place = places(counts)
+    return tf.gather(counts, row) - place - 1
+
+
 def count_by_row(rows: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     """Returns how often each of `size` rows is named in `rows`."""
     return tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, size)
 
 
-def _floor_lookup(pairs: Sequence[tuple[int, int]], keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def exact_lookup(pairs: ArrayLike, keys: tf.Tensor, default: tf.Tensor | int) -> tf.Tensor:
+    """Returns for each key its partner in the sorted pairs, or `default`."""
+    firsts, seconds = floor_lookup(np.vstack([(-1, -1), np.reshape(pairs, (-1, 2))]), keys)
+    return tf.where(tf.equal(firsts, keys), seconds, default)
+
+
+def floor_lookup(pairs: ArrayLike, keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns for each key the last of the sorted pairs that does not start above it."""
     firsts, seconds = (tf.constant(column) for column in np.array(pairs, np.int32).T)
     found = tf.raw_ops.UpperBound(sorted_inputs=firsts[None], values=keys[None])[0] - 1

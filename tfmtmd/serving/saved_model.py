@@ -23,7 +23,7 @@ def export(model_dir: str | os.PathLike[str], export_dir: str | os.PathLike[str]
     # is saved twice, and the v1 loader, like TF Serving, restores the copy that no graph reads.
     root = tf.Module()
     root.weights = [weight.value for weight in model.network.weights]
-    root.ids = model.ids
+    root.tables = [layer.table for layer in model.network.inputs if layer.table is not None]
 
     # TF Serving polls the folder, so a version must appear complete.
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=export_dir) as scratch:

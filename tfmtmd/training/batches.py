@@ -16,7 +16,7 @@ _FULL_BATCH_LENGTH = 64
 
 
 class Example(NamedTuple):
-    """The ids and the tags of a sentence, or of a piece of a long one."""
+    """The ids `[units, columns]` and the tags of a sentence, or of a piece of a long one."""
 
     ids: np.ndarray
     tags: np.ndarray
@@ -86,7 +86,7 @@ def draw_epoch(
     Args:
         feeds: The datasets.
         batch_size: The most sentences in a batch.
-        unknown_rates: For each id, how often it is replaced by the unknown id.
+        unknown_rates: For each unit's id, how often it is replaced by the unknown id.
         random: The source of every choice.
     """
     timed = []
@@ -95,7 +95,7 @@ def draw_epoch(
         drawn = [feed.examples[i] for i in random.permutation(len(feed.examples))[:size]]
         batches = list(_batch(index, drawn, batch_size))
         for place, choice in enumerate(random.permutation(len(batches))):
-            ids = batches[choice].ids
+            ids = batches[choice].ids[:, :, 0]
             ids[random.random(ids.shape) < unknown_rates[ids]] = UNKNOWN_ID
             timed.append(((place + 0.5) / len(batches), batches[choice]))
     return [batch for _, batch in sorted(timed, key=lambda pair: pair[0])]
@@ -108,7 +108,8 @@ def _batch(feed: int, examples: list[Example], batch_size: int) -> Iterator[Batc
     while done < len(examples):
         length = padded_length(len(examples[done].ids))
         rows = max(batch_size * _FULL_BATCH_LENGTH // max(length, _FULL_BATCH_LENGTH), 1)
-        ids, tags = np.zeros((2, rows, length), np.int32)
+        ids = np.zeros((rows, length, examples[done].ids.shape[1]), np.int32)
+        tags = np.zeros((rows, length), np.int32)
         lengths = np.zeros(rows, np.int32)
         for row, example in enumerate(examples[done : done + rows]):
             lengths[row] = size = len(example.ids)

@@ -17,20 +17,21 @@ from tfmtmd.model.model import CONFIG_FILE, WEIGHTS_FILE
 from tfmtmd.training.history import Epoch
 from tfmtmd.training.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _RUN, _FLAGS, _WORDS = "run.json", "resolved.flags", "words.json"
 _CHECKPOINT, _HISTORY, _METRICS = "checkpoint.npz", "history.json", "metrics.json"
 _RESULTS = (_METRICS, CONFIG_FILE, WEIGHTS_FILE, _CHECKPOINT, _HISTORY)
 # Where the data lies and who does the arithmetic may change between two starts of one run.
 _FREE_SETTINGS = ("dataset", "manual_dir", "data_dir", "crf", "xla")
+_FILE_SETTINGS = ("embeddings", "bigrams", "lexicon")
 _DATASET_SETTINGS = ("task", "domain", "lr", "sample")
 
 Arrays = dict[str, np.ndarray]
 
 
 class Checkpoint(NamedTuple):
-    """A run at the end of an epoch."""
+    """A run at the end of an epoch. Frozen weights are left out: its files give them again."""
 
     epochs: list[Epoch]
     weights: Arrays
@@ -65,7 +66,7 @@ class RunFolder:
 
         Args:
             settings: The resolved settings.
-            fingerprints: By dataset, a hash of its sentences.
+            fingerprints: By dataset, a hash of its sentences; by flag, of what its files gave.
             overwrite: Delete a finished model or another run's work instead of refusing.
         """
         if overwrite and not self._can_resume(settings, fingerprints):
@@ -155,7 +156,9 @@ class RunFolder:
             if old[key] != new.get(key, old[key])
         ]
         differences = differences or [
-            f"the sentences of {name} have changed"
+            f"what {name} gives has changed"
+            if name.startswith("--")
+            else f"the sentences of {name} have changed"
             for name in fingerprints
             if fingerprints[name] != stored_fingerprints[name]
         ]
@@ -173,6 +176,8 @@ class RunFolder:
 def _identity(settings: Settings) -> dict[str, Any]:
     """Returns what must be equal for two starts to be the same run, by the names a user knows."""
     identity = {f"--{k}": v for k, v in settings.to_json().items() if k not in _FREE_SETTINGS}
+    for name in _FILE_SETTINGS:
+        identity[f"--{name}"] = "given" if getattr(settings, name) else "absent"
     identity["the list of datasets"] = " ".join(spec.name for spec in settings.dataset)
     for spec in settings.dataset:
         identity |= {f"{key} of {spec.name}": getattr(spec, key) for key in _DATASET_SETTINGS}

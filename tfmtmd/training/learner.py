@@ -14,13 +14,22 @@ from tfmtmd.training.settings import Settings
 
 _OPTIMIZERS = {"adam": keras.optimizers.Adam, "sgd": keras.optimizers.SGD}
 _MATRIX, _VECTOR = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
-_STEP_INPUTS = [_MATRIX, _MATRIX, _VECTOR, tf.TensorSpec([], tf.int32), tf.TensorSpec([])]
+_IDS = tf.TensorSpec([None, None, None], tf.int32)
+_STEP_INPUTS = [_IDS, _MATRIX, _VECTOR, tf.TensorSpec([], tf.int32), tf.TensorSpec([])]
 
 
 class Learner:
-    """Starts a model from the seed in the resolved `settings`, and trains it a batch at a time."""
+    """Starts a model, and trains it a batch at a time.
 
-    def __init__(self, config: ModelConfig, settings: Settings) -> None:
+    Args:
+        config: The model's shape.
+        settings: The resolved settings.
+        given: First values of some weights, by name. The others follow from the seed.
+    """
+
+    def __init__(
+        self, config: ModelConfig, settings: Settings, given: Mapping[str, np.ndarray]
+    ) -> None:
         self._settings = settings
         keras.utils.set_random_seed(settings.seed)
         self.model = Model(config, settings.crf)
@@ -29,6 +38,7 @@ class Learner:
             random = np.random.default_rng(settings.seed)
             for weight in weights:
                 weight.assign(random.uniform(-1, 1, weight.shape))
+        self.model.network.assign_some(given)
         self._optimizer = _OPTIMIZERS[settings.optimizer](name="optimizer")
         self._optimizer.build(weights)
         # The domain and the rate are inputs, so the datasets of one CRF share its compiled steps.
@@ -84,13 +94,13 @@ class Learner:
         total, (d_embedded, *gradients) = differentiate(
             head, embedded, noise, tags, lengths, domain
         )
-        tables = network.embedding.trainable_weights
+        tables = network.input_weights()
         gradients += map(tf.convert_to_tensor, tape.gradient(embedded, tables, d_embedded))
 
         if settings.clip_norm:
             gradients, _ = tf.clip_by_global_norm(gradients, settings.clip_norm)
         self._optimizer.learning_rate.assign(lr)
-        self._optimizer.apply(gradients, [*network.weights_above_embedding(head), *tables])
+        self._optimizer.apply(gradients, [*network.weights_above_inputs(head), *tables])
         return total
 
     def _differentiate(
@@ -111,5 +121,5 @@ class Learner:
             total = -tf.reduce_sum(network.crf(head).log_likelihood(scores, tags, lengths))
             # A fixed divisor makes a sentence count the same in a full batch and a short one.
             loss = total / self._settings.batch_size
-        gradients = tape.gradient(loss, [embedded, *network.weights_above_embedding(head)])
+        gradients = tape.gradient(loss, [embedded, *network.weights_above_inputs(head)])
         return total, [tf.convert_to_tensor(gradient) for gradient in gradients]

@@ -44,6 +44,7 @@ def train(
     """
     plan = make_plan(settings)
     fingerprints = {corpus.spec.name: corpus.fingerprint() for corpus in plan.corpora}
+    fingerprints |= plan.inputs.fingerprints
     folder = RunFolder(Path(model_dir))
     with folder.locked():
         folder.claim(plan.settings, fingerprints, overwrite)
@@ -57,7 +58,7 @@ class _Run:
     def __init__(self, plan: Plan, folder: RunFolder) -> None:
         self._plan = plan
         self._folder = folder
-        self._learner = Learner(plan.config, plan.settings)
+        self._learner = Learner(plan.config, plan.settings, plan.inputs.arrays)
         self._model = self._learner.model
         self._predictor = Predictor(self._model)
         self._history = History(plan.settings)
@@ -86,7 +87,7 @@ class _Run:
                 self._save()
                 reporter.show_epoch()
         _log.info("Keeping the weights of epoch %d.", history.best.number)
-        self._model.network.assign_arrays(self._best_weights)
+        self._model.network.assign_arrays(self._best_weights, frozen=False)
         metrics = {"best_epoch": history.best.number, "datasets": self._final_scores()}
         self._folder.finish(metrics)
         return metrics
@@ -112,7 +113,9 @@ class _Run:
                 )
             totals[batch.feed] += loss
             sentences[batch.feed] += np.count_nonzero(batch.lengths)
-        if not all(np.isfinite(a).all() for a in self._model.network.to_arrays().values()):
+        if not all(
+            np.isfinite(a).all() for a in self._model.network.to_arrays(frozen=False).values()
+        ):
             raise self._diverged("Some weights became NaN or infinite")
 
         dev_f1 = {
@@ -140,7 +143,7 @@ class _Run:
 
     def _save(self) -> None:
         """Writes the checkpoint first: all else can be made again from it."""
-        epochs, weights = self._history.epochs, self._model.network.to_arrays()
+        epochs, weights = self._history.epochs, self._model.network.to_arrays(frozen=False)
         is_best = self._history.best is epochs[-1]
         if is_best:
             self._best_weights = weights
@@ -156,11 +159,11 @@ class _Run:
             if checkpoint is None:
                 return
             self._learner.assign_optimizer_arrays(checkpoint.optimizer)
-            network.assign_arrays(checkpoint.best_weights)
+            network.assign_arrays(checkpoint.best_weights, frozen=False)
         self._history.epochs, self._best_weights = checkpoint.epochs, checkpoint.best_weights
         self._model.save(self._folder.path)
         self._folder.write_history(checkpoint.epochs)
-        network.assign_arrays(checkpoint.weights)
+        network.assign_arrays(checkpoint.weights, frozen=False)
         _log.info("Resuming after epoch %d.", len(checkpoint.epochs))
 
     def _final_scores(self) -> dict[str, dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Everything that decides a training run. Each field is also a flag of `tfmtmd.train`."""
 
 import dataclasses
+import itertools
 import logging
 import math
 from collections.abc import Callable
@@ -45,16 +46,40 @@ class Settings:
     normalize: str = _setting(
         "auto",
         "Differences that the model does not see: any of width,case,digits, or none. auto is all "
-        "three for characters, and width,digits for words.",
+        "three for characters, and width,digits for words; with case too if --embeddings is in "
+        "lower case and --char_encoder or --word_shape keeps it in view.",
     )
     window: int = _setting(512, "The most units that are read at once.", rule=_WINDOW)
-    embedding_dim: int = _setting(100, "The size of a unit's vector.", rule=_POSITIVE)
+    embedding_dim: int | None = _setting(
+        None,
+        "The size of a unit's vector; by default that of --embeddings, or 100.",
+        rule=_POSITIVE,
+    )
     hidden_dim: int = _setting(150, "The BiLSTM's states in each direction.", rule=_POSITIVE)
     projection: str = _setting("mask", "What each domain has of its own.", "mask", "linear", "none")
     decoders: str = _setting("per_task", "What has a CRF of its own.", "per_task", "per_dataset")
     default_domain: str | None = _setting(
         None, "The domain when tagging names none; by default the monitored or the first dataset's."
     )
+
+    embeddings: str | None = _setting(None, "A vector file that the units' vectors start from.")
+    freeze_embeddings: bool = _setting(False, "Keep the vectors of --embeddings as they are.")
+    bigrams: str | None = _setting(
+        None, "A vector file of character bigrams, which a character model then reads too."
+    )
+    freeze_bigrams: bool = _setting(True, "Keep the vectors of --bigrams as they are.")
+    unseen_vectors: int = _setting(
+        200_000,
+        "The most vectors to keep, from the top of each file, for what the training text lacks.",
+        rule=_NOT_NEGATIVE,
+    )
+    lexicon: tuple[str, ...] = _setting(
+        (),
+        "A list of `word [frequency] [class]` whose matches the model reads, or jieba for that "
+        "package's. Repeat it to merge several; of equal entries the first counts.",
+    )
+    char_encoder: bool = _setting(False, "Let a word model read the characters of each word.")
+    word_shape: bool = _setting(False, "Let a word model read capitals, digits and length.")
 
     epochs: int = _setting(30, "The most epochs to train.", rule=_POSITIVE)
     batch_size: int = _setting(
@@ -106,6 +131,11 @@ class Settings:
             if spec != by_name[spec.name]:
                 _log.info("A later --dataset replaces %s; another name= keeps both.", spec)
         object.__setattr__(self, "dataset", tuple(by_name.values()))
+        # An empty value takes back what a flagfile has set.
+        object.__setattr__(self, "embeddings", self.embeddings or None)
+        object.__setattr__(self, "bigrams", self.bigrams or None)
+        lists = tuple(itertools.takewhile(bool, reversed(self.lexicon)))[::-1]
+        object.__setattr__(self, "lexicon", lists)
         for field in dataclasses.fields(self):
             value, choices = getattr(self, field.name), field.metadata["choices"]
             if choices and value not in choices:
@@ -127,6 +157,8 @@ class Settings:
                 f"--hidden_dim={self.hidden_dim} leaves no state for each of {len(domains)} "
                 "domains and one to share. Raise it, or use --projection=linear."
             )
+        if self.freeze_embeddings and not self.embeddings:
+            raise UserError("--freeze_embeddings has nothing to freeze. Add --embeddings=FILE.")
         for fold in self.folds if self.normalize != "auto" else ():
             if fold not in FOLDS:
                 raise errors.unknown("--normalize", fold, (*FOLDS, "none"))
@@ -139,7 +171,7 @@ class Settings:
 
     def to_json(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return values | {"dataset": [str(spec) for spec in self.dataset]}
+        return values | {"dataset": list(map(str, self.dataset)), "lexicon": list(self.lexicon)}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Settings":

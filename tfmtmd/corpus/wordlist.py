@@ -1,0 +1,99 @@
+"""Reads word lists: `word [frequency] [class]` on each line."""
+
+import importlib.util
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tfmtmd.corpus.columns import UNSPACED, is_spaced
+from tfmtmd.corpus.lines import read_lines
+from tfmtmd.errors import UserError
+
+_log = logging.getLogger(__name__)
+
+JIEBA = "jieba"
+
+_NUMBER = r"[0-9]{1,30}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
+_FREQUENCY = re.compile(_NUMBER)
+_WITH_FREQUENCY = re.compile(rf"(.*?\S) ({_NUMBER})(?: ([^\s\d]\S*))?")
+_CAPITALS = re.compile(r"[A-Z][A-Z_.-]+")
+_PLAIN_CLASS = re.compile(rf"[a-z][a-z_]*|{_CAPITALS.pattern}")
+
+
+class Entry(NamedTuple):
+    """A word or a phrase, with None and "" for what its list does not say."""
+
+    word: str
+    frequency: float | None = None
+    word_class: str = ""
+
+
+def read_word_list(name: str) -> list[Entry]:
+    """Reads the file `name`, or the list of the jieba package.
+
+    Where a file has tabs, they alone part its fields. Otherwise spaces do, and a word may hold some
+    too, so the end of a line is a field only where that is the likelier reading.
+    """
+    path = _jieba_list() if name == JIEBA else name
+    lines = read_lines(path, advice="Save it as UTF-8.")
+    rows = {number: line for number, line in enumerate(lines, 1) if line.strip()}
+    if not rows:
+        raise UserError(f"{name} is empty. A word list has a word on each line.")
+    if any("\t" in line for line in rows.values()):
+        entries = [_by_tabs(line, f"{name}, line {number}") for number, line in rows.items()]
+    elif len(rows) > 1 and all(re.search(r"[,;]\S", line) for line in rows.values()):
+        raise UserError(f"{name} looks like CSV. Part word, frequency and class by tabs.")
+    else:
+        entries = _by_spaces([" ".join(line.split()) for line in rows.values()])
+
+    classes = list(dict.fromkeys(entry.word_class for entry in entries if entry.word_class))
+    _log.info(
+        "%s: %d entries, %d with a frequency; classes: %s%s",
+        *(name, len(entries), sum(entry.frequency is not None for entry in entries)),
+        ", ".join(classes[:8]) or "none",
+        f" and {len(classes) - 8} more" if len(classes) > 8 else "",
+    )
+    return entries
+
+
+def _jieba_list() -> Path:
+    spec = importlib.util.find_spec("jieba")
+    if spec is None or spec.origin is None:
+        raise UserError(
+            "--lexicon=jieba needs that package: pip install jieba, or install tfmtmd with its "
+            "extra `jieba`. For a file of that name, write ./jieba."
+        )
+    return Path(spec.origin).with_name("dict.txt")
+
+
+def _by_tabs(line: str, where: str) -> Entry:
+    word, *fields = (field.strip() for field in line.split("\t"))
+    fields = [field for field in fields if field]
+    frequency = float(fields.pop(0)) if fields and _FREQUENCY.fullmatch(fields[0]) else None
+    if not word or len(fields) > 1 or (fields and _FREQUENCY.fullmatch(fields[0].lstrip("-"))):
+        raise UserError(
+            f"{where}: expected a word, then a frequency of 0 or more, a class, or both; found "
+            f"{line[:60]!r}. Remove a header and any other columns."
+        )
+    return Entry(word, frequency, *fields)
+
+
+def _by_spaces(lines: Sequence[str]) -> list[Entry]:
+    """`Apollo 11` and `iPhone SE` are phrases in a list where few lines end like that."""
+    counted = [_WITH_FREQUENCY.fullmatch(line) for line in lines]
+    unspaced = not is_spaced("".join(line.split()[0] for line in lines))
+    has_frequencies = unspaced or 2 * sum(map(bool, counted)) > len(lines)
+    parts = [line.rpartition(" ") for line in lines]
+    has_classes = 2 * sum(bool(w and _CAPITALS.fullmatch(c)) for w, _, c in parts) > len(lines)
+
+    entries = []
+    for line, match, (word, _, last) in zip(lines, counted, parts, strict=True):
+        if match and has_frequencies:
+            entries.append(Entry(match[1], float(match[2]), match[3] or ""))
+        elif word and _PLAIN_CLASS.fullmatch(last) and (has_classes or UNSPACED.match(word[-1])):
+            entries.append(Entry(word, None, last))
+        else:
+            entries.append(Entry(line))
+    return entries

@@ -1,0 +1,1 @@
+"""What the BiLSTM reads at each unit. Each kind of input finds its own ids, and embeds them."""

@@ -1,0 +1,121 @@
+"""Starts a table of the model from a vector file."""
+
+import collections
+import itertools
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tfmtmd.corpus.rules import TextRules
+from tfmtmd.errors import UserError
+from tfmtmd.model.config import Embedding
+from tfmtmd.model.units import cut_texts, to_tensor
+from tfmtmd.vectors.files import read_blocks
+
+_log = logging.getLogger(__name__)
+
+
+class Table(NamedTuple):
+    """An embedding, its first vectors by id, and for each id whether the file gave its vector."""
+
+    embedding: Embedding
+    matrix: np.ndarray
+    given: np.ndarray
+
+
+class VectorFile:
+    """A file that is read once, keeping only what the model takes from it.
+
+    Attributes:
+        dim: The size of its vectors.
+        is_lower_case: Whether its first words have cased letters, and no capital among them.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        blocks = read_blocks(path)
+        first = next(blocks)
+        self._blocks = itertools.chain([first], blocks)
+        self.dim = first.dim
+        self.is_lower_case = "".join(filter(str.isalpha, first.words)).islower()
+
+    def select(
+        self, rules: TextRules, seen: Mapping[str, int], width: int, limit: int
+    ) -> dict[str, np.ndarray]:
+        """Returns vectors by normalised key: of all that training sees, and of some others.
+
+        A word that the file has in lower case only takes that vector.
+
+        Args:
+            rules: The model's rules.
+            seen: The keys in the training text.
+            width: How many units make a key: 1, or 2 for bigrams.
+            limit: How many other keys to keep, from the top of the file.
+        """
+        stand_ins = {key.lower() for key in seen} if rules.unit == "word" else set()
+        kept: dict[str, np.ndarray] = {}
+        spare: dict[str, np.ndarray] = {}
+        left_out: collections.Counter[str] = collections.Counter()
+        room = limit
+        for block in self._blocks:
+            for key, vector in zip(_keys(block.words, rules, width), block.matrix, strict=True):
+                if key is None:
+                    left_out[f"are not {_NAMES[rules.unit, width]}"] += 1
+                elif key in kept:
+                    left_out["repeat an earlier one once normalised"] += 1
+                elif key in seen or room:
+                    kept[key] = vector.copy()
+                    room -= key not in seen
+                else:
+                    left_out[f"are beyond --unseen_vectors={limit}"] += 1
+                    if key in stand_ins:
+                        spare.setdefault(key, vector.copy())
+        if stand_ins:
+            lowered = collections.ChainMap(kept, spare)
+            kept |= {k: lowered[k.lower()] for k in seen if k not in kept and k.lower() in lowered}
+
+        reasons = "".join(f"; {count} {reason}" for reason, count in left_out.items())
+        if kept.keys().isdisjoint(seen):
+            raise UserError(
+                f"{self._path} has no vector for anything in the training text{reasons}. Make one "
+                f"with python -m tfmtmd.embed --unit={rules.unit if width == 1 else 'bigram'}."
+            )
+        _log.info(
+            "%s: %d vectors of size %d are used, %d of them for what training lacks%s.",
+            *(self._path, len(kept), self.dim, limit - room, reasons),
+        )
+        return kept
+
+
+def make_table(
+    vectors: Mapping[str, np.ndarray], seen: Sequence[str], freeze: bool, seed: int
+) -> Table:
+    """Lays out a table for `seen` and `vectors`. Only what training sees can be learnt.
+
+    What the file lacks starts at random, spread like the rest, and is learnt even under `freeze`.
+    """
+    learnt = dict.fromkeys(key for key in seen if not (freeze and key in vectors))
+    vocabulary = (*learnt, *(key for key in vectors if key not in learnt))
+    given = np.array([False, *(key in vectors for key in vocabulary)])
+    known = np.stack([vectors[key] for key in vocabulary if key in vectors])
+    matrix = np.empty((len(given), known.shape[1]), np.float32)
+    matrix[given] = known
+    matrix[~given] = np.random.default_rng(seed).normal(0, known.std(), matrix[~given].shape)
+    return Table(
+        Embedding(vocabulary, known.shape[1], len(vocabulary) - len(learnt)), matrix, given
+    )
+
+
+_NAMES = {("char", 1): "one character", ("char", 2): "two characters", ("word", 1): "one token"}
+
+
+def _keys(words: Sequence[str], rules: TextRules, width: int) -> Iterator[str | None]:
+    """Yields the key that the model looks each word up by, or None if it never would."""
+    units = cut_texts(rules, to_tensor(words))
+    joined = tf.strings.reduce_join(tf.RaggedTensor.from_row_lengths(units.keys, units.counts), 1)
+    for word, key, count in zip(words, joined.numpy(), units.counts.numpy().tolist(), strict=True):
+        key = key.decode()
+        yield key if count == width and len(key) == len(word) else None

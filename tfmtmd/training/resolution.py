@@ -1,0 +1,72 @@
+"""Decides from the data the settings that the user left open."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from tfmtmd.corpus.columns import is_spaced
+from tfmtmd.corpus.rules import FOLDS
+from tfmtmd.corpus.sentence import Sentence
+from tfmtmd.errors import UserError
+from tfmtmd.layers import addons
+from tfmtmd.training.corpora import Corpus
+from tfmtmd.training.pretrained import VectorFile
+from tfmtmd.training.settings import Settings
+
+_LEARNING_RATES = {"adam": 0.004, "sgd": 0.3}
+_EMBEDDING_DIM = 100
+_UNIT_NEEDED = {"bigrams": "char", "char_encoder": "word", "word_shape": "word"}
+# Compiling every batch shape takes about a minute on two cores, and wins it back over this many.
+_UNITS_WORTH_COMPILING = 10_000_000
+
+
+def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile | None) -> Settings:
+    """Returns the settings with no "auto" left. `vectors` is the file of `--embeddings`."""
+
+    def chosen(value: str, automatic: str) -> str:
+        return automatic if value == "auto" else value
+
+    if settings.crf == "addons" and not addons.installed():
+        raise UserError(
+            "--crf=addons needs tensorflow-addons, which has no build for Python 3.12 or later, "
+            "Windows or Linux on Arm. Use --crf=native: it computes the same likelihood."
+        )
+    in_words = all(_has_spaced_words(corpus.train) for corpus in corpora)
+    unit = chosen(settings.unit, "word" if in_words else "char")
+    for name, needed in _UNIT_NEEDED.items():
+        if getattr(settings, name) and unit != needed:
+            raise UserError(
+                f"--{name} is for models with --unit={needed}, and this one has --unit={unit}. "
+                "Leave it out, or set the unit."
+            )
+    if vectors and settings.embedding_dim not in (None, vectors.dim):
+        raise UserError(
+            f"{settings.embeddings} has vectors of size {vectors.dim}, but --embedding_dim is "
+            f"{settings.embedding_dim}. Leave that flag out."
+        )
+
+    sees_case = settings.char_encoder or settings.word_shape
+    folds_case = unit == "char" or (sees_case and vectors is not None and vectors.is_lower_case)
+    monitored = min(settings.dataset, key=lambda spec: spec.name != settings.monitor)
+    size = sum(c.spec.sample * sum(len(s.tokens or s.text) for s in c.train) for c in corpora)
+    return dataclasses.replace(
+        settings,
+        unit=unit,
+        normalize=chosen(settings.normalize, ",".join(FOLDS) if folds_case else "width,digits"),
+        embedding_dim=vectors.dim if vectors else settings.embedding_dim or _EMBEDDING_DIM,
+        default_domain=settings.default_domain or monitored.domain,
+        lr=learning_rate(settings),
+        crf=chosen(settings.crf, "addons" if addons.installed() else "native"),
+        xla=chosen(
+            settings.xla, "on" if size * settings.epochs > _UNITS_WORTH_COMPILING else "off"
+        ),
+    )
+
+
+def learning_rate(settings: Settings, own: float | None = None) -> float:
+    """Returns the rate of a dataset that names `own`."""
+    return own or settings.lr or _LEARNING_RATES[settings.optimizer]
+
+
+def _has_spaced_words(sentences: Sequence[Sentence]) -> bool:
+    """Tells whether a corpus comes in words, in a script that parts them by spaces."""
+    return all(s.tokens for s in sentences) and is_spaced("".join(s.text for s in sentences))
