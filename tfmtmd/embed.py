@@ -1,0 +1,124 @@
+"""Trains skip-gram vectors on a corpus, pulled towards a source domain if one is given.
+
+    python -m tfmtmd.embed --corpus=TARGET --output=FILE
+    python -m tfmtmd.embed --corpus=TARGET --source_corpus=SOURCE --output=FILE
+    python -m tfmtmd.embed --corpus=TARGET --source_vectors=FILE --output=FILE
+
+The same command resumes a run that was stopped.
+"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from absl import flags
+
+from tfmtmd import files
+from tfmtmd.cli import command, settings_flags
+from tfmtmd.errors import UserError
+from tfmtmd.vectors.settings import VectorSettings
+
+_TFDS = "tfds:"
+
+
+def _define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_multi_string(
+        "corpus",
+        [],
+        "Text of the target domain: a file, a folder, or tfds:BUILDER for the training sentences "
+        "of a dataset. Repeat it for more.",
+        values,
+    )
+    flags.DEFINE_multi_string(
+        "source_corpus", [], "Text of the source domain, given like --corpus.", values
+    )
+    for name, text in {
+        "source_vectors": "A vector file of the source domain, instead of --source_corpus.",
+        "source_counts": "The counts of its words; by default FILE.counts, else told from rank.",
+        "output": "The word2vec file to write; binary if it ends in .bin.",
+        "report": "A text file to write, which shows what was transferred.",
+        "plot": "A picture of the same to write, as .png, .svg or .pdf.",
+        "manual_dir": "For tfds: corpora, a folder of their files, used before any download.",
+        "data_dir": "Where TFDS keeps prepared corpora.",
+    }.items():
+        flags.DEFINE_string(name, None, text, values)
+    settings_flags.define(values, of=VectorSettings)
+
+
+def _embed(values: flags.FlagValues) -> None:
+    settings = VectorSettings(**settings_flags.given(values, VectorSettings))
+    _check_flags(values)
+    from tfmtmd.vectors.files import read_vectors
+    from tfmtmd.vectors.run import train_vectors
+
+    _check_outputs(values)
+    sources: list = []
+    if values.source_vectors:
+        sources.append(read_vectors(values.source_vectors, values.source_counts))
+    if values.source_corpus:
+        sources.append(_corpus(values.source_corpus, values))
+    corpus = _corpus(values.corpus, values)
+    trained = train_vectors(corpus, settings, sources=sources, output=values.output)
+    vectors = trained.vectors
+    print(f"{values.output}: {len(vectors.words):,} vectors of {vectors.dim} dimensions")
+    if values.report or values.plot:
+        report = trained.report()
+        if values.report:
+            files.write_text(Path(values.report), report.text())
+        if values.plot:
+            report.plot(Path(values.plot))
+
+
+def _check_flags(values: flags.FlagValues) -> None:
+    command.require(values, "corpus", "output")
+    if values.source_corpus and values.source_vectors:
+        raise UserError("--source_corpus and --source_vectors both name the source. Give one.")
+    if values.source_counts and not values.source_vectors:
+        raise UserError("--source_counts belongs to --source_vectors, which is missing.")
+    if not (values.source_corpus or values.source_vectors):
+        for name in ("report", "plot", "transfer_lambda", "weight", "top_k"):
+            if values[name].present and values[name].value:
+                raise UserError(
+                    f"--{name} needs a source. Add --source_corpus or --source_vectors."
+                )
+    if values.plot and Path(values.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise UserError(f"--plot must end in .png, .svg or .pdf; received {values.plot}.")
+
+
+def _check_outputs(values: flags.FlagValues) -> None:
+    from tfmtmd.vectors.run import check_writable
+
+    names = [*values.corpus, *values.source_corpus, values.source_vectors, values.source_counts]
+    inputs = [Path(name) for name in names if name and Path(name).exists()]
+    outputs = [Path(name) for name in (values.output, values.report, values.plot) if name]
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise UserError("--output, --report and --plot must be different files.")
+    for path in outputs:
+        check_writable(path, inputs)
+
+
+def _corpus(names: Sequence[str], values: flags.FlagValues) -> list[str | Path]:
+    """Returns the paths among `names`, and the sentences of the datasets."""
+    parts: list[str | Path] = []
+    for name in names:
+        if not name.removeprefix(_TFDS):
+            raise UserError(f"{name!r} names no corpus. Give a file, a folder or tfds:BUILDER.")
+        parts += _sentences(name, values) if name.startswith(_TFDS) else [Path(name)]
+    return parts
+
+
+def _sentences(name: str, values: flags.FlagValues) -> list[str]:
+    command.start_tensorflow()
+    from tfmtmd.training.corpora import Corpus
+    from tfmtmd.training.spec import DatasetSpec
+
+    spec = DatasetSpec("text", "any", tfds=name.removeprefix(_TFDS))
+    return [sentence.text for sentence in Corpus(spec, values.manual_dir, values.data_dir).train]
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    return command.run(__doc__, _define_flags, _embed, args)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
