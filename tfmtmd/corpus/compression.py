@@ -9,14 +9,14 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from typing import IO, Any, AnyStr
+from typing import IO, Any
 
 from tfmtmd.errors import UserError
 
 Progress = Callable[[int], object]
 
 CHUNK_BYTES = 1 << 20
-_PACKED_BYTES_PER_READ = 1 << 18
+_BYTES_PER_READ = 1 << 18
 _SIGNATURE_BYTES = 512
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     rb"\x1f\x8b": lambda: zlib.decompressobj(wbits=zlib.MAX_WBITS + 16),
@@ -49,10 +49,10 @@ def read_chunks(path: str | os.PathLike[str], progress: Progress | None = None) 
         path: A file or a pipe.
         progress: Called with the size of each read from disk, so the sizes add up to the file's.
     """
-    head, chunks = peek(_stored_chunks(path, progress), _SIGNATURE_BYTES, b"")
+    head, chunks = peek(_stored_chunks(path, progress), _SIGNATURE_BYTES)
     for signature, decompressor in _DECOMPRESSORS.items():
         if re.match(signature, head):
-            head, chunks = peek(_decompress(chunks, decompressor, path), _SIGNATURE_BYTES, b"")
+            head, chunks = peek(_decompress(chunks, decompressor, path), _SIGNATURE_BYTES)
             break
     for signature, kind in _REFUSED.items():
         if re.match(signature, head):
@@ -62,13 +62,12 @@ def read_chunks(path: str | os.PathLike[str], progress: Progress | None = None) 
     yield from chunks
 
 
-def peek(chunks: Iterator[AnyStr], size: int, empty: AnyStr) -> tuple[AnyStr, Iterator[AnyStr]]:
-    """Returns the first `size` items and the whole stream, since a pipe cannot be rewound."""
-    taken, length = [], 0
-    while length < size and (chunk := next(chunks, None)) is not None:
-        taken.append(chunk)
-        length += len(chunk)
-    return empty.join(taken)[:size], itertools.chain(taken, chunks)
+def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
+    """Returns the first `size` bytes, and the whole stream with all of them in its first chunk."""
+    first = b""
+    while len(first) < size and (chunk := next(chunks, None)) is not None:
+        first += chunk
+    return first[:size], itertools.chain([first], chunks)
 
 
 def compressing(file: IO[bytes], suffix: str) -> contextlib.AbstractContextManager[IO[bytes]]:
@@ -79,7 +78,7 @@ def compressing(file: IO[bytes], suffix: str) -> contextlib.AbstractContextManag
 def _stored_chunks(path: str | os.PathLike[str], progress: Progress | None) -> Iterator[bytes]:
     try:
         with open(os.path.expanduser(path), "rb") as file:
-            while chunk := file.read(_PACKED_BYTES_PER_READ):
+            while chunk := file.read(_BYTES_PER_READ):
                 if progress:
                     progress(len(chunk))
                 yield chunk

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from tfmtmd.corpus import compression, lines
 from tfmtmd.errors import UserError
 
+_HEAD_BYTES = 1 << 16
 _DECLARATION = re.compile(rb"""<\?xml\s[^>]*\bencoding=["']((?!utf)[\w-]+)""", re.IGNORECASE)
 _ADVICE = "Save it as UTF-8, or name its encoding, as in --encoding=gbk."
 
@@ -20,9 +21,10 @@ def decode(chunks: Iterator[bytes], name: str, encoding: str | None = None) -> I
     """Yields the text with LF for every line end, and no byte order mark at a line's start.
 
     The encoding is that of a byte order mark, else `encoding`, else that of an XML declaration,
-    else UTF-8. Bytes that it lacks are an error, never replaced.
+    else UTF-8. Bytes that it lacks are an error, never replaced. The first block is long enough to
+    tell a format by.
     """
-    head, chunks = compression.peek(chunks, 256, b"")
+    head, chunks = compression.peek(chunks, _HEAD_BYTES)
     if not encoding and (declared := _DECLARATION.match(head)):
         encoding = declared[1].decode()
     encoding = lines.choose_encoding(head, encoding)

@@ -1,5 +1,6 @@
 """Streams unlabelled text from a file, a pipe or a folder, whatever its format."""
 
+import itertools
 import logging
 import os
 import re
@@ -19,7 +20,6 @@ _READERS: dict[str, Callable[[Iterator[str], str], Iterator[str]]] = {
     "PubmedBookArticleSet": pubmed.read_abstracts,
     "MedlineCitationSet": pubmed.read_abstracts,
 }
-_HEAD_CHARACTERS = 1 << 16
 _FIRST_TAG = re.compile(
     r"""
     \s*+ (?P<prolog> (?: <\?.*?\?> | <!--.*?--> | <!DOCTYPE [^[>]*+ (?:\[.*?\])? \s*+ > | \s )*+ )
@@ -71,17 +71,20 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     """Follows links, except those back to a folder above."""
     if folder.resolve() in above:
         return
-    for entry in sorted(folder.iterdir()):
-        if entry.name.startswith("."):
-            _log.debug("Left out %s, which is hidden", entry)
-        elif entry.is_dir():
+    entries = sorted(folder.iterdir())
+    visible = [entry for entry in entries if not entry.name.startswith(".")]
+    if hidden := len(entries) - len(visible):
+        _log.info("%s: hidden files and folders left out: %d", folder, hidden)
+    for entry in visible:
+        if entry.is_dir():
             yield from _walk(entry, above | {folder.resolve()})
         else:
             yield entry
 
 
 def _prose(blocks: Iterator[str], name: str) -> Iterator[str]:
-    head, blocks = _peek_text(blocks)
+    head = next(blocks, "")
+    blocks = itertools.chain([head], blocks)
     first = _FIRST_TAG.match(head)
     if first and first["tag"] in _READERS:
         return _READERS[first["tag"]](blocks, name)
@@ -92,25 +95,6 @@ def _prose(blocks: Iterator[str], name: str) -> Iterator[str]:
             "PubMed XML are read directly. Extract its text into a plain file first."
         )
     return blocks
-
-
-def _peek_text(blocks: Iterator[str]) -> tuple[str, Iterator[str]]:
-    """Keeps a cut character for the format's reader to judge: a dump may be cut anywhere."""
-    cut: list[UserError] = []
-
-    def until_cut() -> Iterator[str]:
-        try:
-            yield from blocks
-        except decoding.CutCharacterError as error:
-            cut.append(error)
-
-    def resumed() -> Iterator[str]:
-        yield from rest
-        if cut:
-            raise cut[0]
-
-    head, rest = compression.peek(until_cut(), _HEAD_CHARACTERS, "")
-    return head, resumed()
 
 
 def _regroup(pieces: Iterator[str]) -> Iterator[str]:

@@ -21,7 +21,7 @@ _INNERMOST_LINK = re.compile(r"\[\[((?:[^][]++|\[(?!\[)|\](?!\]))*+)\]\]")
 _LINK_DEPTH = 3
 _HIDDEN_PREFIXES = ("media", "file", "image", "category")
 _PICTURE = re.compile(r":.*\.(?:jpe?g|png|gif|svg)\s*$", re.IGNORECASE)
-_LANGUAGE = re.compile(r"[a-z]{2,3}(?:-[a-z]+)*|simple|minnan|tokipona")
+_OTHER_WIKI = re.compile(r"[a-z][a-z-]*+:(?! )")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
@@ -33,9 +33,11 @@ _REWRITES = [
         (r"https?://\S++", ""),
         # Emphasis, switches such as __TOC__, and brackets that lack their other half.
         (r"''+|__[A-Z]++__|\[\[|\]\]", ""),
+        # Parentheses that held only templates.
+        (r" \([ ,;]*+\)", ""),
         # Rows of a table that a template opens or closes.
         (r"^[ \t]*+[|!].*", ""),
-        (r"^={1,6}+(.*[^=\s])[ \t]?={1,6}+[ \t]*+$", r"\1"),
+        (r"^={1,6}+(.*[^=\n])={1,6}+[ \t]*+$", r"\1"),
         (r"^(?:[*#:;]+|-{4,})", ""),
     ]
 ]
@@ -102,8 +104,8 @@ def _resolve_links(text: str, hidden: Collection[str]) -> str:
         target, _, label = link[1].partition("|")
         prefix, colon, rest = target.partition(":")
         if colon and prefix:
-            is_translation = not label and _LANGUAGE.fullmatch(prefix)
-            if is_translation or prefix.strip().lower() in hidden or _PICTURE.match(colon + rest):
+            is_interwiki = not label and _OTHER_WIKI.match(target)
+            if is_interwiki or prefix.strip().lower() in hidden or _PICTURE.match(colon + rest):
                 return ""
         return label or target.removeprefix(":")
 

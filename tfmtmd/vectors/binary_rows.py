@@ -6,26 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfmtmd.errors import UserError
-from tfmtmd.vectors.spelling import WordDecoder
+from tfmtmd.vectors.entries import BLOCK_ROWS, BlockBuilder
 from tfmtmd.vectors.table import Vectors
-from tfmtmd.vectors.text_rows import check_finite
 
 _LONGEST_WORD = 1 << 16
 
 
-def read_rows(
-    chunks: Iterator[bytes], name: str, dim: int, decoder: WordDecoder, block_values: int
-) -> Iterator[Vectors]:
+def read_rows(chunks: Iterator[bytes], dim: int, builder: BlockBuilder) -> Iterator[Vectors]:
     """Yields in blocks the rows that follow the header."""
-    entries = _entries(chunks, name, dim)
-    while block := list(itertools.islice(entries, max(1, block_values // dim))):
+    entries = _entries(chunks, builder.name, dim)
+    while block := list(itertools.islice(entries, BLOCK_ROWS)):
         numbers, words, values = zip(*block, strict=True)
         matrix = np.frombuffer(b"".join(values), "<f4").astype(np.float32).reshape(-1, dim)
-        vectors = Vectors(
-            list(map(decoder.decode, words, itertools.repeat("entry"), numbers)), matrix
-        )
-        check_finite(vectors, name, "entry", numbers)
-        yield vectors
+        yield builder.build(numbers, words, matrix)
 
 
 def _entries(chunks: Iterator[bytes], name: str, dim: int) -> Iterator[tuple[int, bytes, bytes]]:

@@ -11,7 +11,7 @@ import numpy as np
 from tfmtmd.corpus import compression
 from tfmtmd.errors import UserError
 from tfmtmd.vectors import text_rows
-from tfmtmd.vectors.spelling import decode_word
+from tfmtmd.vectors.entries import decode_word
 
 _log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ import numpy as np
 from tfmtmd.corpus import compression
 from tfmtmd.errors import UserError
 from tfmtmd.files import replacing
-from tfmtmd.vectors import counts_file, text_rows
+from tfmtmd.vectors import counts_file
+from tfmtmd.vectors.entries import can_write, check_finite
 from tfmtmd.vectors.reading import read_blocks
-from tfmtmd.vectors.spelling import can_write
 from tfmtmd.vectors.table import Vectors
 
 __all__ = ["can_write", "read_blocks", "read_vectors", "write_vectors"]
@@ -107,7 +107,7 @@ def _check_writable(vectors: Vectors, path: Path) -> None:
     word, times = collections.Counter(words).most_common(1)[0]
     if times > 1:
         raise UserError(f"{name}: {word!r} stands {times} times. Keep one of its vectors.")
-    text_rows.check_finite(vectors, name, "entry", range(1, len(words) + 1))
+    check_finite(vectors, name, "entry", range(1, len(words) + 1))
     counts = vectors.counts
     if counts is not None and not (
         counts.shape == (len(words),) and np.all(np.isfinite(counts) & (counts >= 0))

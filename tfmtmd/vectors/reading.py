@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from tfmtmd.corpus import compression
 from tfmtmd.errors import UserError
 from tfmtmd.vectors import binary_rows, text_rows
-from tfmtmd.vectors.spelling import WordDecoder
+from tfmtmd.vectors.entries import BlockBuilder
 from tfmtmd.vectors.table import Vectors
 
-_BLOCK_VALUES = 1 << 19
 _HEAD_BYTES = 1 << 17
-_HEADER = re.compile(rb"\s*+(\d{1,18})[ \t]++([1-9]\d{0,17})[ \t]*+(?:\r*+\n|\r|\Z)")
+_LINES_JUDGED = 20
+_CHARACTERS_JUDGED = 1024
+_HEADER = re.compile(rb"\s*+(\d{1,18})[ \t]++([1-9]\d{0,5})[ \t]*+(?:\r*+\n|\r|\Z)")
 _ENDS_IN_NUMBER = re.compile(rb"[ \t][-+]?\d[-+\d.,eE]*+\s*+\Z")
-_CONTROL = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
+_NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
 _MODELS = {
     rb"\xba\x16\x4f\x2f": (
         "a fastText model, not a vector file. Use the .vec file that comes with it, or make one "
@@ -37,19 +38,17 @@ def read_blocks(path: str | os.PathLike[str]) -> Iterator[Vectors]:
     """
     name = str(path)
     chunks = text_rows.as_utf8(compression.read_chunks(path), name)
-    head, chunks = compression.peek(chunks, _HEAD_BYTES, b"")
+    head, chunks = compression.peek(chunks, _HEAD_BYTES)
     header = _HEADER.match(head)
-    decoder = WordDecoder(name)
-    if not header:
-        _refuse_models(head, name)
-        lines = text_rows.numbered_lines(chunks, name)
-        blocks = text_rows.read_rows(lines, name, None, decoder, _BLOCK_VALUES)
-    elif _is_text(head[header.end() :]):
-        lines = itertools.islice(text_rows.numbered_lines(chunks, name), 1, None)
-        blocks = text_rows.read_rows(lines, name, int(header[2]), decoder, _BLOCK_VALUES)
+    if header and not _is_text(head[header.end() :]):
+        builder = BlockBuilder(name, "entry")
+        chunks = itertools.chain([next(chunks)[header.end() :]], chunks)
+        blocks = binary_rows.read_rows(chunks, int(header[2]), builder)
     else:
-        chunks = _skip(chunks, header.end())
-        blocks = binary_rows.read_rows(chunks, name, int(header[2]), decoder, _BLOCK_VALUES)
+        _refuse_models(head, name)
+        builder = BlockBuilder(name, "line")
+        lines = itertools.islice(text_rows.numbered_lines(chunks, name), 1 if header else 0, None)
+        blocks = text_rows.read_rows(lines, int(header[2]) if header else None, builder)
 
     rows = 0
     try:
@@ -57,7 +56,7 @@ def read_blocks(path: str | os.PathLike[str]) -> Iterator[Vectors]:
             rows += len(block.words)
             yield block
     finally:
-        decoder.report()
+        builder.report()
     if header and rows != int(header[1]):
         raise UserError(
             f"{name}: the header promises {int(header[1])} entries, and the file has {rows}. "
@@ -71,7 +70,7 @@ def _refuse_models(head: bytes, name: str) -> None:
     for signature, explanation in _MODELS.items():
         if re.match(signature, head):
             raise UserError(f"{name} is {explanation}")
-    if b"\0" in head and not _is_text(head):
+    if b"\0" in head and not _HEADER.match(head) and not _is_text(head):
         raise UserError(
             f"{name} is neither text nor word2vec's binary format. If it is a model, use the .vec "
             "or .txt file that comes with it. If it is UTF-16 text, save it as UTF-8."
@@ -84,14 +83,7 @@ def _is_text(rows: bytes) -> bool:
     Either sign alone would take some text for binary: words may hold any bytes, and a faulty row
     must still get the error that names its line.
     """
-    lines = [line for line in rows.split(b"\n") if line.strip()][:20]
+    lines = [line for line in rows.splitlines() if line.strip()][:_LINES_JUDGED]
     numeric = sum(bool(_ENDS_IN_NUMBER.search(line[-64:])) for line in lines)
-    return 2 * numeric > len(lines) or not _CONTROL.search(
-        rows[:4096].decode(errors="replace")[:1024]
-    )
-
-
-def _skip(chunks: Iterator[bytes], size: int) -> Iterator[bytes]:
-    for chunk in chunks:
-        yield chunk[size:]
-        size = max(0, size - len(chunk))
+    start = rows.decode(errors="replace")[:_CHARACTERS_JUDGED]
+    return 2 * numeric > len(lines) or not _NOT_TEXT.search(start)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tfmtmd.corpus import compression, decoding, lines
 from tfmtmd.errors import UserError
-from tfmtmd.vectors.spelling import WordDecoder, decode_word
+from tfmtmd.vectors.entries import BLOCK_ROWS, BlockBuilder, decode_word
 from tfmtmd.vectors.table import Vectors
 
 Line = tuple[int, bytes]
@@ -21,10 +21,10 @@ _LONGEST_LINE = 1 << 24
 
 def as_utf8(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Converts a file that starts with UTF-16's or UTF-32's byte order mark, and drops UTF-8's."""
-    head, chunks = compression.peek(chunks, 4, b"")
+    head, chunks = compression.peek(chunks, 4)
     if lines.choose_encoding(head, None) != "utf-8":
         return (text.encode() for text in decoding.decode(chunks, name))
-    return itertools.chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks)
+    return itertools.chain([next(chunks).removeprefix(codecs.BOM_UTF8)], chunks)
 
 
 def numbered_lines(chunks: Iterator[bytes], name: str) -> Iterator[Line]:
@@ -43,34 +43,17 @@ def numbered_lines(chunks: Iterator[bytes], name: str) -> Iterator[Line]:
             )
 
 
-def read_rows(
-    rows: Iterator[Line], name: str, dim: int | None, decoder: WordDecoder, block_values: int
-) -> Iterator[Vectors]:
+def read_rows(rows: Iterator[Line], dim: int | None, builder: BlockBuilder) -> Iterator[Vectors]:
     """Yields the rows in blocks. Without a header's `dim`, the first row sets it."""
     if (first := next(rows, None)) is None:
         return
     dim = dim or _count_values(first[1].split())
     if not dim:
-        raise _row_error(first, name, dim)
+        raise _row_error(first, builder.name, dim)
     rows = itertools.chain([first], rows)
-    while block := list(itertools.islice(rows, max(1, block_values // dim))):
-        words, matrix = _parse_plain(block, dim) or _parse_singly(block, name, dim)
-        numbers = [number for number, _ in block]
-        vectors = Vectors(
-            list(map(decoder.decode, words, itertools.repeat("line"), numbers)), matrix
-        )
-        check_finite(vectors, name, "line", numbers)
-        yield vectors
-
-
-def check_finite(vectors: Vectors, name: str, unit: str, numbers: Sequence[int]) -> None:
-    finite = np.isfinite(vectors.matrix).all(axis=1)
-    if not finite.all():
-        row = int(finite.argmin())
-        raise UserError(
-            f"{name}, {unit} {numbers[row]}: the vector of {vectors.words[row]!r} holds NaN or "
-            "infinity as float32. Remove the entry, or train again with a lower learning rate."
-        )
+    while block := list(itertools.islice(rows, BLOCK_ROWS)):
+        words, matrix = _parse_plain(block, dim) or _parse_singly(block, builder.name, dim)
+        yield builder.build([number for number, _ in block], words, matrix)
 
 
 def _parse_plain(block: Sequence[Line], dim: int) -> tuple[Sequence[bytes], np.ndarray] | None:
