@@ -60,10 +60,12 @@ def read_text(
     """
     for file in list_files(path):
         blocks = decoding.decode(compression.read_chunks(file, progress), str(file), encoding)
-        block = "\n"
+        block = ""
         for block in _regroup(_prose(blocks, str(file))):
             yield block
-        if not block.endswith("\n"):
+        if not block:
+            _log.warning("%s holds no text.", file)
+        elif not block.endswith("\n"):
             yield "\n"
 
 
