@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfmtmd.errors import UserError
-from tfmtmd.vectors.entries import BLOCK_ROWS, BlockBuilder
+from tfmtmd.vectors.entries import BLOCK_ROWS, BlockBuilder, decode_word
 from tfmtmd.vectors.table import Vectors
 
 _LONGEST_WORD = 1 << 16
+_ABSURD_VALUE = 1e10
 
 
 def read_rows(chunks: Iterator[bytes], dim: int, builder: BlockBuilder) -> Iterator[Vectors]:
@@ -18,6 +19,11 @@ def read_rows(chunks: Iterator[bytes], dim: int, builder: BlockBuilder) -> Itera
     while block := list(itertools.islice(entries, BLOCK_ROWS)):
         numbers, words, values = zip(*block, strict=True)
         matrix = np.frombuffer(b"".join(values), "<f4").astype(np.float32).reshape(-1, dim)
+        # Without newlines, a word with a space shows only as values read out of step, whose last
+        # bytes then spoil the next word.
+        for row in np.flatnonzero((np.abs(matrix[:-1]) > _ABSURD_VALUE).any(axis=1)) + 1:
+            if decode_word(words[row]).encode() != words[row]:
+                raise _misaligned(builder.name, numbers[row], dim)
         yield builder.build(numbers, words, matrix)
 
 
