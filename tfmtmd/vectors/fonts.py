@@ -1,5 +1,10 @@
 """Finds installed fonts that can draw a text."""
 
+import contextlib
+import logging
+import warnings
+from collections.abc import Iterator
+
 from matplotlib import font_manager
 
 _BUNDLED = "DejaVu Sans"
@@ -20,6 +25,23 @@ def choose(text: str) -> tuple[list[str], set[str]]:
             families.append(name)
             missing -= found
     return families, missing
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Stops Matplotlib's remarks on each missing glyph, and each font without a normal weight."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return "font weight" not in record.getMessage()
+
+    logger = logging.getLogger(font_manager.__name__)
+    logger.addFilter(is_news)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            yield
+    finally:
+        logger.removeFilter(is_news)
 
 
 def _preference(name: str) -> tuple[bool, bool, bool, str]:

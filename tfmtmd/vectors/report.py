@@ -11,7 +11,7 @@ from tfmtmd.errors import UserError
 from tfmtmd.vectors import layout, movement
 from tfmtmd.vectors.table import Vectors
 
-PLOT_SUFFIXES = (".png", ".svg")
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _ROWS = 15
 _NEIGHBOURS = 5
 
@@ -87,7 +87,7 @@ class TransferReport:
         return "\n\n".join(sections) + "\n"
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draws the report as PNG or SVG, as the name ends."""
+        """Draws the report as PNG, SVG or PDF, as the name ends."""
         path = Path(os.path.expanduser(path))
         if path.suffix.lower() not in PLOT_SUFFIXES:
             raise UserError(f"Cannot draw {path}. End its name in {' or '.join(PLOT_SUFFIXES)}.")

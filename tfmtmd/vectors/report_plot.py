@@ -2,7 +2,6 @@
 
 import logging
 import string
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,22 +32,21 @@ _STYLE = {
     "axes.titlelocation": "left",
     # As text, an SVG's words are drawn with the fonts of whoever views it.
     "svg.fonttype": "none",
-    "svg.hashsalt": "tfmtmd",
 }
 
 
+@fonts.quietly()
 def draw(report: "TransferReport", path: Path) -> None:
     """Writes the plot, in the format that the name ends in."""
     kind = path.suffix.lower().removeprefix(".")
     families, missing = fonts.choose(string.ascii_letters + layout.printable(_words(report)))
-    labels = _Labels(missing if kind == "png" else set())
+    labels = _Labels(set() if kind == "svg" else missing)
     style = _STYLE | {"font.family": [*families, "sans-serif"]}
-    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with matplotlib.rc_context(style):  # type: ignore[arg-type]
         figure = _compose(report, labels)
         try:
             with replacing(path) as file:
-                figure.savefig(file, format=kind, dpi=130, metadata={"Date": None})
+                figure.savefig(file, format=kind, dpi=130)
         except OSError as error:
             raise UserError(f"Cannot write {path}: {error.strerror}.") from None
     if labels.hid_some:
