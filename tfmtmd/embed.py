@@ -16,7 +16,10 @@ from absl import flags
 from tfmtmd import files
 from tfmtmd.cli import command, settings_flags
 from tfmtmd.errors import UserError
+from tfmtmd.vectors.files import read_vectors
+from tfmtmd.vectors.report import PLOT_SUFFIXES
 from tfmtmd.vectors.settings import VectorSettings
+from tfmtmd.vectors.table import Vectors
 
 _TFDS = "tfds:"
 
@@ -48,11 +51,10 @@ def _define_flags(values: flags.FlagValues) -> None:
 def _embed(values: flags.FlagValues) -> None:
     settings = VectorSettings(**settings_flags.given(values, VectorSettings))
     _check_flags(values)
-    from tfmtmd.vectors.files import read_vectors
-    from tfmtmd.vectors.run import train_vectors
+    from tfmtmd.vectors.run import train_vectors  # Numba is slow to import.
 
     _check_outputs(values)
-    sources: list = []
+    sources: list[Vectors | list[str | Path]] = []
     if values.source_vectors:
         sources.append(read_vectors(values.source_vectors, values.source_counts))
     if values.source_corpus:
@@ -81,8 +83,9 @@ def _check_flags(values: flags.FlagValues) -> None:
                 raise UserError(
                     f"--{name} needs a source. Add --source_corpus or --source_vectors."
                 )
-    if values.plot and Path(values.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise UserError(f"--plot must end in .png, .svg or .pdf; received {values.plot}.")
+    if values.plot and Path(values.plot).suffix.lower() not in PLOT_SUFFIXES:
+        suffixes = " or ".join(PLOT_SUFFIXES)
+        raise UserError(f"--plot must end in {suffixes}; received {values.plot}.")
 
 
 def _check_outputs(values: flags.FlagValues) -> None:

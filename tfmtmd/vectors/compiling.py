@@ -14,7 +14,8 @@ def compiled(function: _Function) -> _Function:
     Numba caches beside the source, or in the user's cache folder if it cannot write there. It
     compiles anew when the function's own file changes, but not when a file that it calls does.
     """
+    options = {"nogil": True, "error_model": "numpy", "forceinline": True}
     try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
+        return numba.njit(function, cache=True, **options)
     except RuntimeError:  # Neither place is writable.
-        return numba.njit(function, nogil=True, error_model="numpy")
+        return numba.njit(function, **options)

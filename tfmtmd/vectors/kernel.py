@@ -66,11 +66,12 @@ def learn(
             if pulls[word] > 0:
                 pull = rate * pulls[word]
                 moved = (np.float32(1) - pull) * vector + pull * load(anchors, word, width)
+            # Two loops, since the registers hold one row of 100 dimensions but not two.
             for column in range(columns):
-                target, gain = targets[window, column], gains[column]
-                output = load(outputs, target, width)
-                moved = moved + gain * output
-                store(outputs, target, output + gain * vector)
+                moved = moved + gains[column] * load(outputs, targets[window, column], width)
+            for column in range(columns):
+                target = targets[window, column]
+                store(outputs, target, load(outputs, target, width) + gains[column] * vector)
             store(inputs, word, moved)
 
 

@@ -5,7 +5,6 @@ import logging
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,14 +13,12 @@ from tfmtmd.vectors import streaming, transfer
 from tfmtmd.vectors.checkpoint import Checkpoint
 from tfmtmd.vectors.files import write_vectors
 from tfmtmd.vectors.plan import Plan, planned
+from tfmtmd.vectors.report import TransferReport
 from tfmtmd.vectors.settings import VectorSettings
 from tfmtmd.vectors.skipgram import SkipGram
 from tfmtmd.vectors.spool import Spool
 from tfmtmd.vectors.streaming import Corpus
 from tfmtmd.vectors.table import Vectors
-
-if TYPE_CHECKING:
-    from tfmtmd.vectors.report import TransferReport
 
 _log = logging.getLogger(__name__)
 
@@ -40,10 +37,8 @@ class Trained:
     sources: list[Vectors]
     weights: list[np.ndarray]
 
-    def report(self, source: int = 0) -> "TransferReport":
+    def report(self, source: int = 0) -> TransferReport:
         """Shows what was transferred from one of the sources."""
-        from tfmtmd.vectors.report import TransferReport
-
         own = slice(len(self.weights[source]))
         words, matrix, counts = self.vectors.words, self.vectors.matrix, self.vectors.counts
         target = Vectors(words[own], matrix[own], None if counts is None else counts[own])
