@@ -1,0 +1,29 @@
+"""Times a Python program from start to end, in a process of its own. Unix only."""
+
+import os
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+from tfmtmd.errors import UserError
+
+_RSS_PER_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+
+
+class Measured(NamedTuple):
+    seconds: float
+    peak_megabytes: float  # Never below this process's own, which Linux passes on.
+    output: str  # Both stdout and stderr.
+
+
+def run_python(*args: object) -> Measured:
+    command = [sys.executable, *map(str, args)]
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        assert process.stdout
+        output = process.stdout.read().decode(errors="replace")
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise UserError(f"{' '.join(command)} failed:\n{output}")
+    return Measured(time.perf_counter() - began, usage.ru_maxrss / _RSS_PER_MEGABYTE, output)
