@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO ?= runs/demo
 
-.PHONY: install demo test lint
+.PHONY: install demo vectors test lint
 
 install: $(VENV)/.installed
 
@@ -18,6 +18,12 @@ demo: install
 	$(BIN)/python -m tfmtmd.evaluate --model_dir=$(DEMO)/model
 	$(BIN)/python -m tfmtmd.export --model_dir=$(DEMO)/model --export_dir=$(DEMO)/export
 	echo '鲁迅从上海来到北京大学。' | $(BIN)/python -m tfmtmd.tag --model_dir=$(DEMO)/model
+
+# The two files that configs/best.flags reads.
+vectors: install
+	$(if $(and $(POSTS),$(MANUAL_DIR)),,$(error Give POSTS=FILE of raw text, and MANUAL_DIR=DIR of corpora))
+	$(BIN)/python -m tfmtmd.embed --flagfile=configs/vectors_chars.flags --corpus="$(POSTS)" --manual_dir="$(MANUAL_DIR)"
+	$(BIN)/python -m tfmtmd.embed --flagfile=configs/vectors_bigrams.flags --corpus="$(POSTS)" --manual_dir="$(MANUAL_DIR)"
 
 test: install
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
