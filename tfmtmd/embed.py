@@ -66,9 +66,9 @@ def _embed(values: flags.FlagValues) -> None:
     if values.report or values.plot:
         report = trained.report()
         if values.report:
-            files.write_text(Path(values.report), report.text())
+            files.write_text(Path(values.report).expanduser(), report.text())
         if values.plot:
-            report.plot(Path(values.plot))
+            report.plot(values.plot)
 
 
 def _check_flags(values: flags.FlagValues) -> None:
@@ -92,12 +92,16 @@ def _check_outputs(values: flags.FlagValues) -> None:
     from tfmtmd.vectors.run import check_writable
 
     names = [*values.corpus, *values.source_corpus, values.source_vectors, values.source_counts]
-    inputs = [Path(name) for name in names if name and Path(name).exists()]
-    outputs = [Path(name) for name in (values.output, values.report, values.plot) if name]
+    inputs = [path for path in _paths(*names) if path.exists()]
+    outputs = _paths(values.output, values.report, values.plot)
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise UserError("--output, --report and --plot must be different files.")
     for path in outputs:
         check_writable(path, inputs)
+
+
+def _paths(*names: str | None) -> list[Path]:
+    return [Path(name).expanduser() for name in names if name]
 
 
 def _corpus(names: Sequence[str], values: flags.FlagValues) -> list[str | Path]:

@@ -69,12 +69,13 @@ def train_vectors(
     corpora = [corpus, *(source for source in sources if not isinstance(source, Vectors))]
     inputs = [file for each in corpora for file in streaming.files_of(each)]
     if output:
-        check_writable(Path(output), inputs)
+        output = Path(output).expanduser()
+        check_writable(output, inputs)
     with planned(corpus, settings or VectorSettings(), sources, significance) as plan:
         checkpoint = Checkpoint(checkpoint_path(output) if output else None, plan.identity())
         trained = _train(plan, checkpoint)
     if output:
-        write_vectors(trained.vectors, Path(output))
+        write_vectors(trained.vectors, output)
         checkpoint.remove()
     return trained
 
@@ -91,6 +92,7 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise UserError(f"{path} is read by this run. Name another file to write.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        # Named as the checkpoint is, which may be too long a name where the file's own is not.
         tempfile.NamedTemporaryFile(prefix=f".{path.name}.checkpoint", dir=path.parent).close()
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Name another place.") from None

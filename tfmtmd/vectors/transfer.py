@@ -51,8 +51,9 @@ def frequencies(vocabulary: Vocabulary, top_k: int) -> np.ndarray:
     counts = vocabulary.counts
     if counts is None:
         counts = 1 / np.arange(1, len(vocabulary.words) + 1)
-    falling = np.sort(counts[counts > 0])[::-1]
-    return np.minimum(counts / falling[: top_k + 1].min(initial=np.max(counts) or 1), 1)
+    # The last of these is the largest outside the top k, unless the vocabulary ends before it.
+    largest = np.sort(counts[counts > 0])[::-1][: top_k + 1]
+    return np.minimum(counts / largest[-1], 1) if len(largest) else np.zeros(len(counts))
 
 
 def weigh(significance: np.ndarray, settings: VectorSettings) -> np.ndarray:
@@ -86,8 +87,8 @@ def link(
             f"{len(pairs):,} shared words; received {scores!r}."
         )
     weights = weigh(scores, settings)
-    shared = f"{len(pairs):,} of {len(target.words):,}"
-    _log.info("The source has %s words, with a mean pull of %.3f.", shared, weights.mean())
+    shared = f"{len(pairs):,} of the corpus's {len(target.words):,}"
+    _log.info("The source knows %s words; their mean pull is %.3f.", shared, weights.mean())
     return Link(target_rows, source_rows, weights)
 
 

@@ -1,0 +1,95 @@
+import gzip
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.vectors.domains import ANIMALS, DIM, FLAGS, FRUIT, TOOLS, lines
+from tfmtmd import embed
+from tfmtmd.vectors import read_vectors
+
+RUN = [*FLAGS, "--corpus=target.txt", "--output=out.bin"]
+
+
+@pytest.fixture(autouse=True)
+def _corpus_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("target.txt").write_text("\n".join(lines(ANIMALS, FRUIT)))
+    Path("source").mkdir()
+    Path("source/a.gz").write_bytes(gzip.compress("\n".join(lines(ANIMALS, TOOLS)).encode()))
+    Path("empty.txt").write_text(" \n")
+
+
+def test_transfer_from_a_corpus_with_a_report(capsys):
+    flags = ["--source_corpus=source", "--report=new/report.txt", "--plot=report.svg"]
+    assert embed.main([*RUN, *flags]) == 0
+    assert capsys.readouterr().out == f"out.bin: 12 vectors of {DIM} dimensions\n"
+    assert read_vectors("out.bin").counts.sum() == 600 * 8
+    assert "cat" in Path("new/report.txt").read_text("utf-8")
+    assert Path("report.svg").exists()
+
+
+def test_source_vectors_give_the_dimension():
+    assert embed.main([*FLAGS, "--corpus=source", "--output=source.txt"]) == 0
+    flags = ["--source_vectors=source.txt", "--keep_source_words"]
+    assert embed.main([*RUN[1:], *flags]) == 0
+    assert read_vectors("out.bin").matrix.shape == (18, DIM)
+
+
+def test_files_and_datasets_are_pooled_and_the_unit_follows_the_script():
+    Path("more.txt").write_text("饕餮", "gbk")
+    corpora = ["--corpus=more.txt", "--encoding=gbk", "--corpus=tfds:sample", "--data_dir=tfds"]
+    assert embed.main([*FLAGS, *corpora, "--output=out.bin"]) == 0
+    assert {"饕", "的"} <= set(read_vectors("out.bin").words)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--output="], "--output is missing"),
+        (["--output=source"], "source is a folder"),
+        (["--output=target.txt"], "target.txt is read by this run"),
+        (["--output=source/a.gz", "--source_corpus=source"], "a.gz is read by this run"),
+        (["--output=target.txt/out.bin"], "Cannot write"),
+        (["--corpus=missing.txt"], "missing.txt"),
+        (["--corpus="], "names no corpus"),
+        (["--source_corpus=empty.txt"], "The source corpus has no words"),
+        (["--source_corpus=source", "--source_vectors=x"], "Give one"),
+        (["--source_corpus=source", "--plot=x.doc"], "--plot must end in"),
+        (["--source_corpus=source", "--report=out.bin"], "must be different files"),
+        (["--source_counts=x"], "belongs to --source_vectors"),
+        (["--report=x"], "--report needs a source"),
+        (["--transfer_lambda=0.5"], "--transfer_lambda needs a source"),
+        (["--start_from_source"], "need a source"),
+        (["--min_count=9999"], "lower --min_count"),
+        (["--transfer_lambda=nan"], "--transfer_lambda must be 0 or more"),
+        (["--dim=0"], "--dim must be from 1 to 4096"),
+        (["--unit=chars"], "Did you mean 'char'?"),
+        (["--normalize=cases"], "Did you mean 'case'?"),
+    ],
+)
+def test_a_mistake_is_named_before_training(flags, message, capsys):
+    assert embed.main([*RUN, *flags]) == 1
+    printed = capsys.readouterr().err
+    assert message in printed
+    assert "Epoch" not in printed
+
+
+def run_python(code, **environment):
+    command = [sys.executable, "-c", f"import sys; from tfmtmd import embed; {code}"]
+    return subprocess.check_output(command, text=True, env=os.environ | environment)
+
+
+def test_help_does_not_load_numba():
+    assert run_python("embed.main(['--help']); print('numba' in sys.modules)").endswith("False\n")
+
+
+def test_a_second_process_compiles_nothing_and_loads_no_tensorflow():
+    assert embed.main(RUN) == 0
+    code = f"embed.main({RUN}); print('tensorflow' in sys.modules)"
+    printed = run_python(code, NUMBA_DEBUG_CACHE="1")
+    assert "data loaded" in printed
+    assert "data saved" not in printed
+    assert printed.endswith("False\n")
