@@ -8,7 +8,7 @@ import tensorflow_datasets as tfds
 
 from tfmtmd.corpus import columns, schemes
 from tfmtmd.corpus.sentence import Sentence
-from tfmtmd.corpus.table import Row, parse_table
+from tfmtmd.corpus.table import Block, Row, parse_table
 
 from ..span_builder import SpanBuilder
 
@@ -46,7 +46,7 @@ class Builder(SpanBuilder):
         return list(map(_keep_names, sentences))
 
 
-def _characters(block: Sequence[Row]) -> list[Row]:
+def _characters(block: Block) -> Block:
     """Leaves one real character in each row.
 
     The revised files follow a character with its position in a word. The 2015 files give an emoji
@@ -61,7 +61,7 @@ def _characters(block: Sequence[Row]) -> list[Row]:
         else:
             rows.append(Row(line, [_join_halves(character), *tags]))
         previous = character
-    return rows
+    return Block(rows)
 
 
 def _join_halves(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from tfmtmd.corpus import schemes
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.corpus.sentence import Sentence, Span, shared_span
 from tfmtmd.corpus.table import Table
 from tfmtmd.errors import UserError
 
@@ -23,13 +23,13 @@ UNSPACED = re.compile(
 
 def is_spaced(text: str) -> bool:
     """Tells whether most letters are of scripts that part their words by spaces."""
-    return 2 * len(UNSPACED.findall(text)) < sum(map(str.isalpha, text))
+    return 2 * (len(text) - len(UNSPACED.sub("", text))) < sum(map(str.isalpha, text))
 
 
 def holds_characters(sequences: Sequence[Sequence[str]]) -> bool:
     """Tells whether the tokens are characters. One in a hundred may be longer, as emoji are."""
-    lengths = [len(token) for tokens in sequences for token in tokens]
-    return 100 * sum(length > 1 for length in lengths) <= len(lengths)
+    longer = sum(len(token) > 1 for tokens in sequences for token in tokens)
+    return 100 * longer <= sum(map(len, sequences))
 
 
 def join_tokens(
@@ -49,7 +49,7 @@ def join_tokens(
         offsets.append((len(text), len(text) + len(token)))
         text += token
         previous = token
-    moved = tuple(Span(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in spans)
+    moved = tuple(shared_span(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in spans)
     return Sentence(text, moved, () if characters else tuple(offsets), line)
 
 
@@ -94,10 +94,10 @@ def read_tagged(
                 f"{scheme.value} tag like the others. Write O, or a tag such as B-PER."
             )
         spans, repairs = schemes.tags_to_spans(its_tags, scheme)
-        repaired_lines += [block[span.start].line for span in repairs]
+        repaired_lines += [block.lines[span.start] for span in repairs]
         if strict:
             spans = sorted(set(spans) - set(repairs))
-        sentences.append(join_tokens(its_tokens, spans, characters=characters, line=block[0].line))
+        sentences.append(join_tokens(its_tokens, spans, characters=characters, line=block.lines[0]))
     _log.info(
         "%s: tokens in column %d, %s tags in column %d.",
         *(table.source, token_column + 1, scheme.value, tag_column % table.width + 1),
@@ -129,6 +129,6 @@ def read_words(table: Table, token_column: int | None = None) -> list[Sentence]:
     """Reads the tokens alone, as a segmentation."""
     tokens = table.column(table.token_column if token_column is None else token_column)
     return [
-        Sentence.from_words(words, block[0].line)
+        Sentence.from_words(words, block.lines[0])
         for block, words in zip(table.blocks, tokens, strict=True)
     ]

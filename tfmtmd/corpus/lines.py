@@ -17,6 +17,7 @@ _MARKS = {
 }
 # Not str.splitlines, which also cuts at U+0085 and U+2028: corpora have those as tokens.
 _LINE_END = re.compile(r"\r*\n|\r")
+_PIECE = 1 << 18
 ENCODING_ADVICE = (
     "Save it as UTF-8, or name its encoding: encoding=gbk in --dataset, "
     "--encoding=gbk for other files."
@@ -37,8 +38,16 @@ def choose_encoding(head: bytes, encoding: str | None) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Cuts at LF, CRLF and CR. Drops byte order marks, which joined files have on any line."""
-    lines = [line.removeprefix("\ufeff") for line in _LINE_END.split(text)]
-    return lines if lines[-1] else lines[:-1]
+    lines: list[str] = []
+    # Most rows of a column file repeat, so equal lines share one string, a piece at a time.
+    distinct: dict[str, str] = {}
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        piece = [line.removeprefix("\ufeff") for line in _LINE_END.split(text[start:end])]
+        lines += map(distinct.setdefault, piece, piece if piece[-1] else piece[:-1])
+        start = end
+    return lines
 
 
 def read_lines(
@@ -55,6 +64,7 @@ def read_lines(
     except UnicodeDecodeError as error:
         line = len(_LINE_END.findall(data[: error.start].decode(encoding, "replace"))) + 1
         raise UserError(f"{path}, line {line}: not valid {encoding}. {advice}") from None
+    del data
     if "\0" in text:
         line = len(_LINE_END.findall(text, 0, text.index("\0"))) + 1
         raise UserError(

@@ -1,6 +1,7 @@
 """Text with labelled spans: the one form that annotations take outside files and the CRF."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
@@ -17,6 +18,10 @@ class Span(NamedTuple):
     start: int
     end: int
     label: str
+
+
+shared_span = functools.lru_cache(maxsize=1 << 16)(Span)
+"""Makes a `Span`. Equal ones, of which a segmented corpus is made, are one object."""
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -39,7 +44,7 @@ class Sentence:
     def from_words(cls, words: Sequence[str], line: int = 0) -> "Sentence":
         """Makes a segmentation example: the words run together, each a span."""
         edges = itertools.accumulate(map(len, words), initial=0)
-        spans = tuple(Span(start, end, WORD) for start, end in itertools.pairwise(edges))
+        spans = tuple(shared_span(start, end, WORD) for start, end in itertools.pairwise(edges))
         return cls("".join(words), spans, line=line)
 
     def mentions(self) -> list[str]:

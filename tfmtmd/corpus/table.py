@@ -1,9 +1,10 @@
 """Cuts a column file into sentences of rows, and finds which column holds what."""
 
+import array
 import collections
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfmtmd.corpus import schemes
@@ -26,6 +27,28 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+class Block:
+    """The rows of a sentence, kept without an object for each."""
+
+    __slots__ = ("cells", "lines")
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        self.lines = array.array("I")
+        self.cells: list[list[str]] = []
+        for row in rows:
+            self.add(*row)
+
+    def add(self, line: int, cells: list[str]) -> None:
+        self.lines.append(line)
+        self.cells.append(cells)
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(Row, self.lines, self.cells)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+
 @dataclasses.dataclass(frozen=True)
 class Table:
     """A column file whose rows are all equally wide.
@@ -37,12 +60,12 @@ class Table:
     """
 
     source: str
-    blocks: list[list[Row]]
+    blocks: list[Block]
     numbered: bool
 
     @property
     def width(self) -> int:
-        return len(self.blocks[0][0].cells)
+        return len(self.blocks[0].cells[0])
 
     @property
     def token_column(self) -> int:
@@ -54,14 +77,14 @@ class Table:
             raise UserError(
                 f"{self.source} has {self.width} column(s), so column {index + 1} cannot be read."
             )
-        for block in self.blocks:
-            for row in block:
-                if not row.cells[index]:
-                    raise UserError(
-                        f"{self.source}, line {row.line}: column {index % self.width + 1} is "
-                        "empty. Fill it in or remove the row."
-                    )
-        return [[row.cells[index] for row in block] for block in self.blocks]
+        column = [[cells[index] for cells in block.cells] for block in self.blocks]
+        for block, cells in zip(self.blocks, column, strict=True):
+            if "" in cells:
+                raise UserError(
+                    f"{self.source}, line {block.lines[cells.index('')]}: column "
+                    f"{index % self.width + 1} is empty. Fill it in or remove the row."
+                )
+        return column
 
     def find_tag_column(self) -> int:
         """Returns the last column of span tags, else CoNLL-U's part of speech, else the last."""
@@ -70,12 +93,7 @@ class Table:
                 f"{self.source} has one column. Each row needs a token and its tag, "
                 "parted by a tab or a space."
             )
-        rows = [row.cells for block in self.blocks for row in block]
-        tagged = [
-            index
-            for index in range(self.width)
-            if 2 * sum(bool(schemes.parse_tag(cells[index])) for cells in rows) > len(rows)
-        ]
+        tagged = [index for index in range(self.width) if self._holds_tags(index)]
         if tagged and tagged[-1] > self.token_column:
             return tagged[-1]
         if tagged:
@@ -84,6 +102,10 @@ class Table:
                 "be. Name both with token_column= and tag_column= in --dataset."
             )
         return _CONLLU_POS if self.numbered and self.width == _CONLLU_WIDTH else self.width - 1
+
+    def _holds_tags(self, index: int) -> bool:
+        counts = collections.Counter(row[index] for block in self.blocks for row in block.cells)
+        return 2 * sum(n for cell, n in counts.items() if schemes.parse_tag(cell)) > counts.total()
 
 
 def split_cells(line: str, tabs: bool) -> list[str]:
@@ -111,10 +133,10 @@ def parse_table(lines: Sequence[str], source: str) -> Table:
     last_cells = {split_cells(line, tabs)[-1] for line in unambiguous}
     fitted = {line: _fit(line, tabs, width) for line in counts}
 
-    blocks: list[list[Row]] = [[]]
+    blocks: list[Block] = [Block()]
     for number, line in enumerate(lines, 1):
         if not line.strip(" \t") or line.startswith("-DOCSTART-"):
-            blocks.append([])
+            blocks.append(Block())
             continue
         cells = fitted[line]
         if not blocks[-1] and _is_comment(line, cells, tabs, last_cells):
@@ -125,14 +147,14 @@ def parse_table(lines: Sequence[str], source: str) -> Table:
                 f"column(s) where the other rows have {width}, parted by "
                 f"{'tabs' if tabs else 'spaces'}. Correct the row."
             )
-        blocks[-1].append(Row(number, cells))
+        blocks[-1].add(number, cells)
 
     blocks = [block for block in blocks if block]
     if not blocks:
         raise UserError(f"{source} holds no sentences.")
     if width > 2:
         words = [
-            [row for row in rows if not _NOT_A_WORD.fullmatch(row.cells[0])] for rows in blocks
+            Block(row for row in rows if not _NOT_A_WORD.fullmatch(row.cells[0])) for rows in blocks
         ]
         if all(words) and _is_numbered(words):
             return Table(source, words, numbered=True)
@@ -168,7 +190,7 @@ def _is_comment(line: str, cells: list[str] | None, tabs: bool, last_cells: set[
     return cells[-1] not in last_cells | {"#"} and not schemes.parse_tag(cells[-1])
 
 
-def _is_numbered(blocks: list[list[Row]]) -> bool:
+def _is_numbered(blocks: list[Block]) -> bool:
     """Tells whether the first column counts, allowing for slips and for no restart at 1."""
     previous = in_step = 0
     for block in blocks:

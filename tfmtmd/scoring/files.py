@@ -87,7 +87,7 @@ def _check_tokens(gold: Table, predicted: Table) -> None:
             for block in table.blocks
             for entry in [
                 *((row.line, repr(row.cells[table.token_column])) for row in block),
-                (block[-1].line + 1, "the end of a sentence"),
+                (block.lines[-1] + 1, "the end of a sentence"),
             ]
         ]
 

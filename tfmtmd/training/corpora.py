@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
+_SENTENCES_PER_UPDATE = 1000
+
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
@@ -57,7 +59,15 @@ class Corpus:
         """Returns a hash of all the sentences, wherever they came from."""
         digest = hashlib.sha256()
         for split in (self.train, self.dev, self.test):
-            digest.update(json.dumps([(s.text, s.spans, s.tokens) for s in split]).encode())
+            # The JSON list of all sentences, without holding it whole.
+            digest.update(b"[")
+            for first in range(0, len(split), _SENTENCES_PER_UPDATE):
+                rows = [
+                    (s.text, s.spans, s.tokens)
+                    for s in split[first : first + _SENTENCES_PER_UPDATE]
+                ]
+                digest.update(b", " * bool(first) + json.dumps(rows).encode()[1:-1])
+            digest.update(b"]")
         return digest.hexdigest()
 
     @functools.cached_property

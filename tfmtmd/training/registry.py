@@ -13,7 +13,7 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from tfmtmd import errors
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.corpus.sentence import Sentence, shared_span
 from tfmtmd.errors import UserError
 
 _log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def _sentences(batch: dict[str, Any]) -> Iterator[Sentence]:
         batch["text"].numpy(), spans, tokens, strict=True
     ):
         names = (sys.intern(label.decode()) for label in labels)
-        its_spans = tuple(map(Span, starts, ends, names))
+        its_spans = tuple(map(shared_span, starts, ends, names))
         yield Sentence(text.decode(), its_spans, tuple(zip(*edges, strict=True)))
 
 
