@@ -22,8 +22,8 @@ demo: install
 # The two files that configs/best.flags reads.
 vectors: install
 	$(if $(and $(POSTS),$(MANUAL_DIR)),,$(error Give POSTS=FILE of raw text, and MANUAL_DIR=DIR of corpora))
-	$(BIN)/python -m tfmtmd.embed --flagfile=configs/vectors_chars.flags --corpus="$(POSTS)" --manual_dir="$(MANUAL_DIR)"
-	$(BIN)/python -m tfmtmd.embed --flagfile=configs/vectors_bigrams.flags --corpus="$(POSTS)" --manual_dir="$(MANUAL_DIR)"
+	$(BIN)/python -m tfmtmd.embed --flagfile=configs/vectors/chars.flags --corpus="$(POSTS)" --manual_dir="$(MANUAL_DIR)"
+	$(BIN)/python -m tfmtmd.embed --flagfile=configs/vectors/bigrams.flags --corpus="$(POSTS)" --manual_dir="$(MANUAL_DIR)"
 
 test: install
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile

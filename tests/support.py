@@ -7,8 +7,10 @@ import numpy as np
 from tfmtmd.corpus.rules import TextRules, shapes
 from tfmtmd.corpus.tagset import Tagset
 from tfmtmd.model.config import Embedding, Lexicon, ModelConfig, Source
-from tfmtmd.model.inputs.lexicon import make_trie
+from tfmtmd.model.features import make_trie
 from tfmtmd.model.model import Model
+from tfmtmd.tagging.predictor import Predictor
+from tfmtmd.tagging.tagger import Tagger
 
 SMALL = ["--embedding_dim=12", "--hidden_dim=12", "--batch_size=8", "--lr=0.03"]
 PLACES = ["北京", "上海", "哈尔滨"]
@@ -90,6 +92,10 @@ def random_model(unit="char", window=512, projection="mask", vocabulary="abcdef0
         arrays |= {name: arrays[name] / 3 for name in arrays if name.endswith("ward_kernel")}
     model.network.assign_arrays(arrays | trie)
     return model
+
+
+def tagger_of(model):
+    return Tagger(Predictor(model.snapshot()))
 
 
 def random_texts(count, longest, alphabet="abcdefAＢ7中文 ,😀"):

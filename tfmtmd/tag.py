@@ -4,9 +4,9 @@ python -m tfmtmd.tag --model_dir=DIR [--task=T] [--domain=D] [--input=FILE]
 """
 
 import contextlib
-import json
 import sys
 from collections.abc import Sequence
+from json.encoder import encode_basestring as _quote
 from typing import TYPE_CHECKING, Any
 
 from absl import flags
@@ -15,10 +15,10 @@ from tfmtmd.cli import command
 from tfmtmd.cli.stream import line_groups
 
 if TYPE_CHECKING:
-    from tfmtmd.model.tagger import TaggedSpan
+    from tfmtmd.tagging.tagger import TaggedSpan
 
 # JSON allows these raw, but some readers of lines end a line at them.
-_ESCAPES = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
+_LINE_BREAKS = "\x85\u2028\u2029"
 
 
 def _define_flags(values: flags.FlagValues) -> None:
@@ -34,8 +34,7 @@ def _tag(values: flags.FlagValues) -> None:
     with contextlib.ExitStack() as stack:
         stream: Any = sys.stdin.buffer if values.input in (None, "-") else None
         stream = stream or stack.enter_context(open(values.input, "rb"))
-        command.start_tensorflow()
-        from tfmtmd.model.tagger import Tagger
+        from tfmtmd.tagging.tagger import Tagger
 
         tagger = Tagger.load(values.model_dir)
         tagger.tag([], values.task, values.domain)  # Checks the names before waiting for input.
@@ -46,9 +45,16 @@ def _tag(values: flags.FlagValues) -> None:
 
 
 def _json_line(text: str, spans: Sequence["TaggedSpan"]) -> str:
-    fields = ("task", "start", "end", "label", "text", "score")
-    record = {"text": text, "spans": [{f: getattr(span, f) for f in fields} for span in spans]}
-    return json.dumps(record, ensure_ascii=False).translate(_ESCAPES) + "\n"
+    """Writes what `json.dumps` would, without a dictionary for each span."""
+    listed = ", ".join(
+        f'{{"task": {_quote(s.task)}, "start": {s.start}, "end": {s.end}, '
+        f'"label": {_quote(s.label)}, "text": {_quote(s.text)}, "score": {s.score}}}'
+        for s in spans
+    )
+    line = f'{{"text": {_quote(text)}, "spans": [{listed}]}}\n'
+    for char in _LINE_BREAKS:
+        line = line.replace(char, f"\\u{ord(char):04x}") if char in line else line
+    return line
 
 
 def main(args: Sequence[str] | None = None) -> int:

@@ -18,7 +18,7 @@ def test_numpy_and_the_graph_cut_alike(unit, folds):
     ours, theirs = Cutter(rules).cut(texts), units.cut_texts(rules, units.to_tensor(texts))
 
     starts, ends = ours.offsets()
-    assert ours.keys() == [key.decode() for key in theirs.keys.numpy()]
+    assert ours.spell() == [key.decode() for key in theirs.keys.numpy()]
     assert ours.counts.tolist() == theirs.counts.numpy().tolist()
     assert starts.tolist() == theirs.starts.numpy().tolist()
     assert ends.tolist() == theirs.ends.numpy().tolist()
@@ -31,7 +31,7 @@ def test_numpy_and_the_graph_cut_alike(unit, folds):
 @pytest.mark.parametrize("texts", [[], [""], ["", " "]])
 def test_there_may_be_no_words(texts):
     cut = Cutter(TextRules.create("word")).cut(texts)
-    assert cut.keys() == []
+    assert cut.spell() == []
     assert cut.counts.tolist() == [0] * len(texts)
 
 

@@ -8,7 +8,8 @@ from tests import support
 from tfmtmd.corpus.rules import TextRules, shapes
 from tfmtmd.model import units
 from tfmtmd.model.config import Embedding, Lexicon
-from tfmtmd.model.inputs.lexicon import LexiconMatches, make_trie
+from tfmtmd.model.features import make_trie
+from tfmtmd.model.inputs.lexicon import LexiconMatches
 from tfmtmd.model.inputs.spelling import CharacterEncoder, WordShape
 from tfmtmd.model.inputs.vectors import BigramVectors, UnitVectors
 

@@ -44,7 +44,7 @@ def test_every_input_gets_a_gradient_and_survives_saving(unit, tmp_path):
     gradients = tape.gradient(embedded, model.network.input_weights())
     assert all(np.any(tf.convert_to_tensor(gradient)) for gradient in gradients)
 
-    model.save(tmp_path)
+    model.snapshot().save(tmp_path)
     loaded = Model.load(tmp_path)
     assert loaded.config == model.config
     np.testing.assert_array_equal(loaded.network.embed(loaded.network.read(cut), False), embedded)
@@ -62,7 +62,7 @@ def test_a_task_uses_the_crf_of_its_dataset_then_of_its_domain_then_its_first():
 def test_any_vocabulary_survives_saving(tmp_path):
     vocabulary = ["\n", " ", "\0", "a\0", '"', "\\", "[UNK]", "", "😀", "\u2028", "\ufeff", "x\ty"]
     model = support.random_model("word", vocabulary=vocabulary)
-    model.save(tmp_path)
+    model.snapshot().save(tmp_path)
     loaded = Model.load(tmp_path)
     assert loaded.config == model.config
     assert loaded.network.inputs[0].look_up(
@@ -79,6 +79,11 @@ def newer(folder):
     (folder / "model.json").write_text(json.dumps(stored | {"format_version": 99}))
 
 
+def of_another_size(folder):
+    weights = dict(np.load(folder / "weights.npz"))
+    np.savez(folder / "weights.npz", **weights | {"bilstm/backward_recurrent": np.ones((2, 8))})
+
+
 def truncate(path):
     path.write_bytes(path.read_bytes()[:300])
 
@@ -90,12 +95,13 @@ def truncate(path):
         (lambda folder: truncate(folder / "model.json"), "model.json is damaged"),
         (lambda folder: truncate(folder / "weights.npz"), "weights.npz is damaged"),
         (lambda folder: np.savez(folder / "weights.npz", x=[{}]), "weights.npz is damaged"),
+        (of_another_size, "weights.npz is damaged"),
         (lambda folder: (folder / "weights.npz").unlink(), "Cannot read .*weights.npz"),
         (lambda folder: (folder / "model.json").unlink(), "has no model.json"),
     ],
 )
 def test_a_folder_that_cannot_be_loaded_says_why(tmp_path, damage, message):
-    support.random_model().save(tmp_path)
+    support.random_model().snapshot().save(tmp_path)
     damage(tmp_path)
     with pytest.raises(UserError, match=message):
         Tagger.load(tmp_path)

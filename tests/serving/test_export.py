@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests import support
-from tfmtmd import Tagger, export
+from tfmtmd import export
 from tfmtmd.corpus.sentence import Sentence
-from tfmtmd.model.predictor import Predictor
 from tfmtmd.serving import saved_model
+from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.training.corpora import Corpus
 from tfmtmd.training.spec import DatasetSpec
 
@@ -21,7 +21,7 @@ TEXTS = ["", " ", "\ufeffa\0", *support.random_texts(40, 150)]
 def export_and_move(model, folder):
     """Leaves nothing but the export, and not where it was written."""
     (folder / "run").mkdir()
-    model.save(folder / "run")
+    model.snapshot().save(folder / "run")
     assert export.main([f"--model_dir={folder}/run", f"--export_dir={folder}/out"]) == 0
     shutil.rmtree(folder / "run")
     return (folder / "out" / "1").rename(folder / "moved")
@@ -56,7 +56,7 @@ def assert_same(answer, tagged):
 @pytest.fixture(scope="module")
 def characters(tmp_path_factory):
     model = support.random_model(window=64, rich=True)
-    return Tagger(model), export_and_move(model, tmp_path_factory.mktemp("export"))
+    return support.tagger_of(model), export_and_move(model, tmp_path_factory.mktemp("export"))
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +107,7 @@ def test_a_word_model_takes_raw_text_and_tokens(tmp_path):
         ("news_tokens", {"tokens": tokens}),
     )
     assert report["signatures"][:2] == ["news", "news_tokens"]
-    assert_same(report["answers"][0], Tagger(model).tag(TEXTS, domain="news"))
+    assert_same(report["answers"][0], support.tagger_of(model).tag(TEXTS, domain="news"))
 
     words = spans_of(report["answers"][1], "seg")
     assert [[i for span in row for i in range(*span[:2])] for row in words] == [
@@ -116,7 +116,9 @@ def test_a_word_model_takes_raw_text_and_tokens(tmp_path):
         [],
     ]
     sentence = Sentence("b a-a-a", tokens=((0, 1), (2, 7)))
-    (spans,) = Predictor(model).tag_sentences([sentence], model.config.route("seg", "news"))
+    (spans,) = Predictor(model.snapshot()).tag_sentences(
+        [sentence], model.config.route("seg", "news")
+    )
     edges = [
         (sentence.tokens[start][0], sentence.tokens[end - 1][1]) for start, end, *_ in words[1]
     ]
@@ -124,7 +126,7 @@ def test_a_word_model_takes_raw_text_and_tokens(tmp_path):
 
 
 def test_versions_count_up_and_a_failed_one_leaves_nothing(tmp_path, monkeypatch):
-    support.random_model().save(tmp_path)
+    support.random_model().snapshot().save(tmp_path)
     (tmp_path / "out" / "9").mkdir(parents=True)
     monkeypatch.setattr(saved_model, "make_signatures", lambda model: {})
     assert saved_model.export(tmp_path, tmp_path / "out").name == "10"

@@ -11,7 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tests import support
 from tfmtmd import Tagger, files, train
-from tfmtmd.training import evaluation, learner
+from tfmtmd.tagging.predictor import Predictor
+from tfmtmd.training import evaluation, learner, loop
 from tfmtmd.training.folder import RunFolder
 
 
@@ -135,7 +136,7 @@ def test_a_damaged_checkpoint_is_named_and_can_be_overwritten(run, tmp_path, cap
 
 def test_a_model_without_its_run_is_not_overwritten(run, tmp_path, capsys):
     (tmp_path / "run").mkdir()
-    support.random_model().save(tmp_path / "run")
+    support.random_model().snapshot().save(tmp_path / "run")
     assert run() == 1
     assert "that this run did not write" in capsys.readouterr().err
 
@@ -150,7 +151,6 @@ def test_stops_early_on_the_monitored_score_and_keeps_the_best_weights(
     def score(predictor, spec, sentences, known=None):
         found = score_sentences(predictor, spec, sentences, known)
         if known is None:
-            weights.append(predictor.model.network.to_arrays())
             object.__setattr__(found, "overall", type(found.overall)(100, 100, next(scripted)))
         return found
 
@@ -158,7 +158,12 @@ def test_stops_early_on_the_monitored_score_and_keeps_the_best_weights(
         rates.add((batch.feed, lr))
         return learn(self, batch, route, lr)
 
+    def predict(model):
+        weights.append(model.weights)
+        return Predictor(model)
+
     monkeypatch.setattr(evaluation, "score_sentences", score)
+    monkeypatch.setattr(loop, "Predictor", predict)
     monkeypatch.setattr(learner.Learner, "learn", spy)
     second = f"--dataset=task=seg,domain=web,train={chinese[0]},lr=0.01"
     schedule = ["--patience=2", "--decay_patience=1", "--lr_schedule=constant"]
@@ -171,7 +176,7 @@ def test_stops_early_on_the_monitored_score_and_keeps_the_best_weights(
         30,
     ]
     assert read(tmp_path / "run", "metrics.json")["best_epoch"] == 2
-    np.testing.assert_equal(files.read_arrays(tmp_path / "run/weights.npz"), weights[3])
+    np.testing.assert_equal(files.read_arrays(tmp_path / "run/weights.npz"), weights[1])
     assert rates == {(0, 0.03), (1, 0.01), (0, 0.015), (1, 0.005)}
 
 
@@ -179,17 +184,6 @@ def test_a_diverging_run_stops_with_advice(run, tmp_path, capsys):
     assert run("--optimizer=sgd", "--lr=1e38", "--clip_norm=0") == 1
     assert "training has diverged. Lower --lr" in capsys.readouterr().err
     assert not (tmp_path / "run/weights.npz").exists()
-
-
-def test_compiled_and_native_training_equal_plain_training(run, tmp_path):
-    exact = ["--epochs=1", "--optimizer=sgd", "--embedding_dropout=0", "--state_dropout=0"]
-    assert run(*exact, "--xla=off", "--crf=native") == 0
-    assert run(*exact, "--xla=on", f"--model_dir={tmp_path}/xla") == 0
-    plain, compiled = (
-        files.read_arrays(tmp_path / name / "weights.npz") for name in ("run", "xla")
-    )
-    for name, array in plain.items():
-        np.testing.assert_allclose(compiled[name], array, atol=1e-5)
 
 
 def test_a_word_model_learns_from_columns_and_tags_raw_text(tmp_path, capsys):

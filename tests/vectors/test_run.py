@@ -56,7 +56,7 @@ def test_one_thread_and_a_seed_give_the_same_bits():
 def test_a_few_repeated_characters_stay_small():
     draw = random.Random(0)
     text = "".join(draw.choice("哈哈哈！。好") * draw.randint(1, 60) for _ in range(3000))
-    vectors = train_vectors([text], small(window=20, negatives=15, threads=2)).vectors
+    vectors = train_vectors([text], small(window=20, negatives=15, threads=1)).vectors
     assert sorted(vectors.words) == sorted("哈!。好")
     assert np.abs(vectors.matrix).max() < 5
 

@@ -1,4 +1,4 @@
-"""Text to units in NumPy: the twin of `model.units.cut_texts`, for code without a graph."""
+"""Text to units in NumPy: the twin of `model.units.cut_texts`, for all but exports."""
 
 import functools
 import sys
@@ -20,6 +20,7 @@ class Cut(NamedTuple):
     """
 
     points: np.ndarray  # The normalised code points of all texts, white space included.
+    written: np.ndarray  # The same before they were normalised.
     text_starts: np.ndarray  # Where each text begins among them.
     counts: np.ndarray  # How many units each text has.
     starts: np.ndarray  # From here on, an entry a unit.
@@ -27,7 +28,7 @@ class Cut(NamedTuple):
     spaces: np.ndarray  # Whether it is white space.
     parted: np.ndarray  # Whether it is a word that follows white space in its text.
 
-    def keys(self) -> list[str]:
+    def spell(self) -> list[str]:
         """Returns the normalised string of each unit."""
         return spell(self.points, self.starts, self.ends)
 
@@ -62,7 +63,8 @@ class Cutter:
             ends, parted = starts + 1, np.zeros_like(spaces)
         counts = np.diff(np.searchsorted(starts, bounds))
         folded = self._folds.take(points)
-        return Cut(folded, bounds[:-1], counts, starts, ends, spaces.take(starts), parted)
+        written = np.where(folded == _REPLACEMENT, folded, points)
+        return Cut(folded, written, bounds[:-1], counts, starts, ends, spaces.take(starts), parted)
 
     def normalize(self, texts: Sequence[str]) -> list[str]:
         """Returns the texts as the rules spell them, uncut."""

@@ -10,29 +10,35 @@ Each step is shifted to a maximum of zero, so precision does not fall with lengt
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from tfmtmd.layers import addons
+
+_LEAST_OVERLAP, _LEAST_WEIGHT = 1e-40, 1e-300
 
 
 def best_path(scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
     """Returns the tags `[batch, time]` with the highest total score (Viterbi); 0 in the padding."""
     steps, live = _time_major(scores, lengths)
-    entering = tf.transpose(transitions)
+    # With the batch as the last axis, a maximum over tags is taken for many rows at once.
+    steps, moves = tf.transpose(steps, [0, 2, 1]), transitions[:, :, None]
 
-    def extend(best: tf.Tensor, step: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
-        score, first = step
-        best = tf.where(first, 0.0, tf.reduce_max(best[:, None, :] + entering, axis=2)) + score
-        return best - tf.reduce_max(best, axis=1, keepdims=True)
+    def extend(arriving: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+        best = arriving + score
+        return tf.reduce_max(tf.expand_dims(best - tf.reduce_max(best, axis=0), 1) + moves, axis=0)
 
-    bests = tf.scan(extend, (steps, _is_first(steps)), tf.zeros_like(steps[0]))
+    first = tf.zeros_like(steps[:1])
+    bests = tf.concat([first, tf.scan(extend, steps, first[0])[:-1]], axis=0) + steps
+    # The padding takes one more tag, which is certain there and free to enter.
+    free = transitions.shape[0]
+    bests = tf.concat([tf.transpose(bests, [0, 2, 1]), tf.where(live, -np.inf, np.inf)], axis=2)
+    entering = tf.pad(tf.transpose(transitions), [[0, 1], [0, 1]])
 
-    def retrace(following: tf.Tensor, step: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
-        best, followed = step
-        onward = tf.where(followed, tf.gather(entering, following), 0.0)
-        return tf.argmax(best + onward, axis=1, output_type=tf.int32)
+    def retrace(following: tf.Tensor, best: tf.Tensor) -> tf.Tensor:
+        return tf.argmax(best + tf.gather(entering, following), axis=1, output_type=tf.int32)
 
-    tags = tf.scan(retrace, (bests, _shift_back(live)), tf.zeros_like(lengths), reverse=True)
+    tags = tf.scan(retrace, bests, tf.zeros_like(lengths) + free, reverse=True)
     return tf.transpose(tf.where(live[:, :, 0], tags, 0))
 
 
@@ -49,14 +55,14 @@ def path_log_probs(
     """Returns log P(tag at t) and log P(tag at t | tag at t - 1) along `tags`, `[batch, time]`."""
     steps, live = _time_major(scores, lengths)
     tags = tf.transpose(tags)
-    backward = _backward(steps, transitions, live)
+    forward, backward = _both_ways(steps, transitions, lengths)
 
     def pick(joint: tf.Tensor) -> tf.Tensor:
         picked = tf.gather(tf.nn.log_softmax(joint), tags, batch_dims=2)
         return tf.transpose(tf.where(live[:, :, 0], picked, 0.0))
 
     arriving = tf.where(_is_first(steps), 0.0, tf.gather(transitions, tf.roll(tags, 1, axis=0)))
-    return pick(_forward(steps, transitions)[0] + backward), pick(arriving + steps + backward)
+    return pick(forward + backward), pick(arriving + steps + backward)
 
 
 def log_partition(scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
@@ -112,6 +118,46 @@ def addons_path_score(
     crf = addons.load()
     unary = crf.crf_unary_score(tags, lengths, scores)
     return unary + crf.crf_binary_score(tags, lengths, transitions)
+
+
+def _both_ways(
+    steps: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns what `_forward` and `_backward` do, with one matrix product a step for both.
+
+    That takes weights in place of logarithms. Where they have fallen too far for float64, which
+    shows in how little the two directions agree on, it is done in log space after all.
+    """
+
+    def turned(values: tf.Tensor) -> tf.Tensor:
+        return tf.reverse_sequence(values, lengths, seq_axis=0, batch_axis=1)
+
+    def relative(logs: tf.Tensor, axis: int | None) -> tf.Tensor:
+        return tf.exp(tf.cast(logs - tf.reduce_max(logs, axis, keepdims=True), tf.float64))
+
+    own, moves = relative(steps, 2), relative(transitions, None)
+    matrices = tf.stack([moves, tf.transpose(moves)])
+
+    def extend(arriving: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        reached = arriving * weights
+        return tf.matmul(reached, matrices) / tf.reduce_sum(reached, axis=2, keepdims=True)
+
+    weights = tf.stack([own, turned(own)], axis=1)
+    first = tf.ones_like(weights[:1])
+    arriving = tf.concat([first, tf.scan(extend, weights, first[0])[:-1]], axis=0)
+    before, after = arriving[:, 0], turned(arriving[:, 1])
+    live = tf.range(tf.shape(steps)[0])[:, None] < lengths
+    sound = tf.reduce_all(~live | (tf.reduce_sum(before * own * after, axis=2) > _LEAST_OVERLAP))
+
+    def logarithm(values: tf.Tensor) -> tf.Tensor:
+        logs = tf.math.log(tf.maximum(tf.where(live[:, :, None], values, 1), _LEAST_WEIGHT))
+        return tf.cast(logs, tf.float32)
+
+    return tf.cond(
+        sound,
+        lambda: (logarithm(before) + steps, logarithm(after)),
+        lambda: (_forward(steps, transitions)[0], _backward(steps, transitions, live[:, :, None])),
+    )
 
 
 def _forward(steps: tf.Tensor, transitions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -6,6 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfmtmd.regions import domain_regions
+
 
 class _Projection(keras.layers.Layer):
     """Keeps the shape and the mask of its states, and chooses its parameters by domain."""
@@ -58,19 +60,20 @@ class DomainMask(_Projection):
 
     def build(self, states_shape: tuple[int, ...]) -> None:
         units, remainder = divmod(states_shape[-1], self.directions)
-        private = units // (self.num_domains + 1)
-        if remainder or not private:
+        if remainder or units <= self.num_domains:
             raise ValueError(
                 f"The states must be {self.directions} equal parts of at least "
                 f"{self.num_domains + 1} features, one for each domain and one to share; "
                 f"received {states_shape[-1]} features."
             )
-        shared = np.ones((self.num_domains, units - self.num_domains * private))
-        own = np.repeat(np.eye(self.num_domains), private, axis=1)
-        self.regions = np.tile(np.hstack([shared, own]), self.directions).astype(bool)
+        self.regions = np.tile(domain_regions(units, self.num_domains), self.directions)
 
     def call(self, states: tf.Tensor, domain: tf.Tensor | int) -> tf.Tensor:
         return states * tf.cast(self._choose(self.regions, domain), states.dtype)[:, None, :]
+
+    def fold(self, kernel: tf.Tensor, domain: tf.Tensor | int) -> tf.Tensor:
+        """Returns the matrix that does to states what this layer and then `kernel` do."""
+        return kernel * tf.cast(self._choose(self.regions, domain), kernel.dtype)[0, :, None]
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "directions": self.directions}
@@ -103,3 +106,7 @@ class LinearProjection(_Projection):
         kernels = self._choose(self.kernel, domain)
         # One matrix for the whole batch makes one large product.
         return tf.matmul(states, kernels[0] if kernels.shape[0] == 1 else kernels)
+
+    def fold(self, kernel: tf.Tensor, domain: tf.Tensor | int) -> tf.Tensor:
+        """Returns the matrix that does to states what this layer and then `kernel` do."""
+        return tf.matmul(self._choose(self.kernel, domain)[0], kernel)

@@ -1,4 +1,4 @@
-"""Units to spans, in core ops. The Tagger and every export run this one graph."""
+"""Units to spans, in core ops, for exports. `tagging` is its twin in NumPy."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import tensorflow as tf
 from tfmtmd.corpus.tagset import Tagset
 from tfmtmd.layers import CRF
 from tfmtmd.model.config import Route
+from tfmtmd.model.forward import tag_scores
 from tfmtmd.model.model import Model
 from tfmtmd.model.units import Units, count_by_row, places
 from tfmtmd.model.windows import Windows
@@ -34,10 +35,9 @@ def find_spans(
     masks = [_allowed(tagset, units, windows) for tagset in tagsets]
 
     def decode(slots: tf.Tensor, lengths: tf.Tensor) -> list[tf.Tensor]:
-        states = network(tf.gather(ids, slots), lengths)
+        by_route = tag_scores(network, tf.gather(ids, slots), lengths, routes)
         results = []
-        for route, allowed in zip(routes, masks, strict=True):
-            scores = network.scores(states, *route)
+        for route, scores, allowed in zip(routes, by_route, masks, strict=True):
             results += [network.crf(route.head).decode(scores, lengths, tf.gather(allowed, slots))]
             results += [scores]
         return results
@@ -67,14 +67,9 @@ def _allowed(tagset: Tagset, units: Units, windows: Windows) -> tf.Tensor:
     # A window that starts or ends inside a token must still be able to start or end a span there.
     glued_before = tf.gather(units.glued, windows.units) & (windows.offsets > 0)
     glued_after = tf.roll(glued_before, -1, axis=0)
-    spaces = tf.gather(units.spaces, windows.units)
-    parted = tf.gather(units.parted, windows.units) & (tagset.tiles and tagset.space_rule)
-    return ~(
-        (glued_before[:, None] & tagset.has_role("BS"))
-        | (glued_after[:, None] & tagset.has_role("ES"))
-        | (parted[:, None] & tagset.has_role("IE"))
-        | (spaces[:, None] & ~tagset.legal_on_space())
-    )
+    parted, spaces = (tf.gather(flags, windows.units) for flags in (units.parted, units.spaces))
+    flags = tf.cast(tf.stack([glued_before, glued_after, parted, spaces]), tf.int32)
+    return tf.gather(tagset.allowed_by_situation(), tf.reduce_sum(flags * [[1], [2], [4], [8]], 0))
 
 
 def _join(tagset: Tagset, tags: tf.Tensor, windows: Windows) -> tuple[tf.Tensor, tf.Tensor]:

@@ -1,7 +1,6 @@
 """The network: inputs and a BiLSTM for all, a projection a domain, a CRF a task."""
 
-import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -9,7 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfmtmd import layers
-from tfmtmd.model.config import ModelConfig
+from tfmtmd.model.config import ModelConfig, Route
+from tfmtmd.model.features import columns_of
 from tfmtmd.model.inputs.base import Input
 from tfmtmd.model.inputs.lexicon import LexiconMatches
 from tfmtmd.model.inputs.spelling import CharacterEncoder, WordShape
@@ -30,11 +30,7 @@ class Network(keras.layers.Layer):
     def __init__(self, config: ModelConfig, crf_backend: str = "auto") -> None:
         super().__init__(name="network")
         self.inputs = _inputs(config)
-        edges = itertools.accumulate((layer.columns for layer in self.inputs), initial=0)
-        self.columns = {
-            layer.name: slice(*pair)
-            for layer, pair in zip(self.inputs, itertools.pairwise(edges), strict=True)
-        }
+        self.columns = columns_of(config)
         self.embedding_dropout = keras.layers.Dropout(config.embedding_dropout)
         self.bilstm = layers.BiLSTM(config.hidden_dim, name="bilstm")
         self.state_dropout = keras.layers.Dropout(config.state_dropout)
@@ -74,6 +70,18 @@ class Network(keras.layers.Layer):
         vectors = [layer(ids[..., self.columns[layer.name]]) for layer in self.inputs]
         return self.embedding_dropout(tf.concat(vectors, axis=-1), training=training)
 
+    def embed_distinct(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor | None]:
+        """Embeds ids `[units, columns]` so that a unit that recurs need be multiplied only once.
+
+        Returns:
+            The vectors of the distinct units, each unit's index among those, and for each unit the
+            vectors of the other inputs, if there are any.
+        """
+        own, *others = self.inputs
+        distinct, index = tf.unique(ids[:, 0])
+        vectors = [layer(ids[:, self.columns[layer.name]]) for layer in others]
+        return own(distinct[:, None]), index, tf.concat(vectors, axis=1) if others else None
+
     def encode(self, embedded: tf.Tensor, lengths: tf.Tensor, training: bool) -> tf.Tensor:
         mask = tf.sequence_mask(lengths, tf.shape(embedded)[1])
         return self.bilstm(embedded, mask=mask, training=training)
@@ -83,9 +91,17 @@ class Network(keras.layers.Layer):
 
     def scores(self, states: tf.Tensor, domain: tf.Tensor | int, head: str) -> tf.Tensor:
         """Returns the tag scores of one CRF on the states as one domain projects them."""
-        if self.projection is not None:
-            states = self.projection(states, domain)
-        return self.crf(head).scores(states)
+        return tf.matmul(states, self._emission(domain, head)) + self.crf(head).bias
+
+    def emissions(self, routes: Sequence[Route]) -> tuple[tf.Tensor, tf.Tensor, list[int]]:
+        """Returns a kernel and a bias that give all routes' scores at once, and their widths."""
+        crfs = [self.crf(route.head) for route in routes]
+        kernel = tf.concat([self._emission(*route) for route in routes], axis=1)
+        return kernel, tf.concat([crf.bias for crf in crfs], axis=0), [crf.num_tags for crf in crfs]
+
+    def weights_in_use(self, head: str) -> list[keras.Variable]:
+        """Returns the weights that training one CRF changes."""
+        return self.weights_above_inputs(head) + self.input_weights()
 
     def input_weights(self) -> list[keras.Variable]:
         """Returns the weights below the BiLSTM that training changes."""
@@ -110,15 +126,21 @@ class Network(keras.layers.Layer):
             weights[name].assign(array)
 
     def _named_weights(self, frozen: bool) -> dict[str, keras.Variable]:
+        stack: list[keras.layers.Layer] = [*self.inputs, self.bilstm, *self._layers_above_bilstm()]
         return {
             f"{layer.name}/{weight.name}": weight
-            for layer in (*self.inputs, self.bilstm, *self._layers_above_bilstm())
+            for layer in stack
             for weight in layer.weights
             if frozen or weight.trainable
         }
 
+    def _emission(self, domain: tf.Tensor | int, head: str) -> tf.Tensor:
+        """Projects the CRF's kernel, which is far smaller than the states that it reads."""
+        kernel = tf.convert_to_tensor(self.crf(head).kernel)
+        return kernel if self.projection is None else self.projection.fold(kernel, domain)
+
     def _layers_above_bilstm(self) -> list[keras.layers.Layer]:
-        return [layer for layer in (self.projection, *self.crfs) if layer is not None]
+        return self.crfs if self.projection is None else [self.projection, *self.crfs]
 
 
 def _inputs(config: ModelConfig) -> list[Input]:

@@ -1,4 +1,4 @@
-"""Text to units and ids, in core ops. Training, the Tagger and every export read text here."""
+"""Text to units and ids, in core ops, for exports. `corpus.cutting` is its twin in NumPy."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,8 +9,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from tfmtmd.corpus.rules import Kind, TextRules
-
-UNKNOWN_ID = 0
+from tfmtmd.model.features import UNKNOWN_ID
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -6,17 +6,15 @@ import dataclasses
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
+from tfmtmd.corpus.cutting import Cutter
 from tfmtmd.corpus.rules import TextRules
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.corpus.sentence import Sentence, Span, shared_span
 from tfmtmd.errors import UserError
-from tfmtmd.model.inputs.vectors import bigram_keys
-from tfmtmd.model.predictor import chunks
-from tfmtmd.model.units import Units, cut_texts, to_tensor
+from tfmtmd.tagging.ids import bigram_key, bigram_numbers
+from tfmtmd.tagging.units import Units, chunks, cut_texts, cut_tokens
 
 _log = logging.getLogger(__name__)
 
@@ -46,11 +44,13 @@ class Census:
 
     def add(self, units: Units) -> None:
         bigrams, points = self._asked
-        self.units.update({key.decode(): count for key, count in _count(units.keys)})
+        self.units.update(units.cut.spell())
         if bigrams:
-            self.bigrams.update({key.decode(): count for key, count in _count(bigram_keys(units))})
+            self.bigrams.update(
+                {bigram_key(n): k for n, k in _count(bigram_numbers(units)) if n >= 0}
+            )
         if points:
-            self.points.update(dict(_count(units.spellings.flat_values)))
+            self.points.update(dict(_count(units.cut.written)))
 
 
 def align(
@@ -60,8 +60,8 @@ def align(
     aligned: list[Aligned] = []
     for chunk, units in cut_sentences(sentences, rules):
         census.add(units)
-        borders = itertools.pairwise(np.cumsum([0, *units.counts.numpy().tolist()]).tolist())
-        starts, ends, spaces = (part.numpy() for part in (units.starts, units.ends, units.spaces))
+        borders = itertools.pairwise(np.cumsum([0, *units.counts.tolist()]).tolist())
+        starts, ends, spaces = units.starts, units.ends, units.cut.spaces
         for sentence, (first, last) in zip(chunk, borders, strict=True):
             if rules.unit == "char":
                 blank = spaces[first:last].nonzero()[0].tolist() or ()
@@ -78,18 +78,12 @@ def cut_sentences(
     sentences: Sequence[Sentence], rules: TextRules
 ) -> Iterator[tuple[list[Sentence], Units]]:
     """Yields the sentences in chunks, cut as tagging cuts them. No word crosses a given token."""
+    cutter = Cutter(rules)
     for chunk in chunks(sentences, lambda sentence: len(sentence.text)):
         if rules.unit == "char":
-            yield chunk, cut_texts(rules, to_tensor(sentence.text for sentence in chunk))
-            continue
-        pieces = [sentence.tokens or [(0, len(sentence.text))] for sentence in chunk]
-        texts = (s.text[a:b] for s, edges in zip(chunk, pieces, strict=True) for a, b in edges)
-        units = cut_texts(rules, to_tensor(texts))
-        shifts = tf.repeat([start for edges in pieces for start, _ in edges], units.counts)
-        sentence_of_piece = np.repeat(np.arange(len(chunk)), list(map(len, pieces)))
-        counts = tf.math.segment_sum(units.counts, sentence_of_piece)
-        starts, ends = units.starts + shifts, units.ends + shifts
-        yield chunk, units._replace(counts=counts, starts=starts, ends=ends)
+            yield chunk, cut_texts(cutter, [sentence.text for sentence in chunk])
+        else:
+            yield chunk, cut_tokens(cutter, chunk)
 
 
 def _onto_words(sentence: Sentence, starts: list[int], ends: list[int], name: str) -> Aligned:
@@ -105,12 +99,11 @@ def _onto_words(sentence: Sentence, starts: list[int], ends: list[int], name: st
                 f"{sentence.text[starts[first] : ends[last - 1]][:40]!r}, so a word model "
                 "cannot learn it. Use --unit=char."
             )
-        spans.append(Span(first, last, span.label))
+        spans.append(shared_span(first, last, span.label))
     joins_words = not set(sentence.tokens).issuperset(span[:2] for span in sentence.spans)
     return Aligned(len(starts), spans, joins_words=joins_words)
 
 
-def _count(values: tf.Tensor) -> Iterator[tuple[Any, int]]:
-    """Yields each value and how often it occurs, in the order of first occurrence."""
-    distinct, _, counts = tf.unique_with_counts(values)
-    return zip(distinct.numpy().tolist(), counts.numpy().tolist(), strict=True)
+def _count(values: np.ndarray) -> Iterator[tuple[int, int]]:
+    distinct, counts = np.unique(values, return_counts=True)
+    return zip(distinct.tolist(), counts.tolist(), strict=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tfmtmd.corpus.sentence import Span
 from tfmtmd.model.config import Route
-from tfmtmd.model.units import UNKNOWN_ID
+from tfmtmd.model.features import UNKNOWN_ID
 
 # A batch holds `batch_size` sentences up to this length, and as many units beyond it.
 _FULL_BATCH_LENGTH = 64

@@ -8,9 +8,8 @@ from typing import Any
 from tfmtmd.corpus.sentence import Sentence, labels_of
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig
-from tfmtmd.model.model import Model
-from tfmtmd.model.predictor import Predictor
 from tfmtmd.scoring.spans import Score, score
+from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.training.corpora import Corpus
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.spec import DatasetSpec
@@ -25,7 +24,7 @@ def score_sentences(
     known_words: Collection[str] | None = None,
 ) -> Score:
     """Tags sentences of the dataset `spec` and scores the result."""
-    route = predictor.model.config.route(spec.task, spec.domain, spec.name)
+    route = predictor.config.route(spec.task, spec.domain, spec.name)
     return score(sentences, predictor.tag_sentences(sentences, route), known_words)
 
 
@@ -71,8 +70,8 @@ def evaluate(
         data_dir: Where TFDS keeps prepared corpora.
         words: For OOV recall, in place of the model's training words.
     """
-    predictor = Predictor(Model.load(model_dir))
-    config, folder = predictor.model.config, RunFolder(Path(model_dir))
+    predictor = Predictor.load(model_dir)
+    config, folder = predictor.config, RunFolder(Path(model_dir))
     if specs:
         corpora = [
             Corpus(spec, manual_dir, data_dir) for spec in {s.name: s for s in specs}.values()

@@ -13,7 +13,7 @@ import numpy as np
 
 from tfmtmd import files
 from tfmtmd.errors import UserError
-from tfmtmd.model.model import CONFIG_FILE, WEIGHTS_FILE
+from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE
 from tfmtmd.training.history import Epoch
 from tfmtmd.training.settings import Settings
 
@@ -23,7 +23,7 @@ _RUN, _FLAGS, _WORDS = "run.json", "resolved.flags", "words.json"
 _CHECKPOINT, _HISTORY, _METRICS = "checkpoint.npz", "history.json", "metrics.json"
 _RESULTS = (_METRICS, CONFIG_FILE, WEIGHTS_FILE, _CHECKPOINT, _HISTORY)
 # Where the data lies and who does the arithmetic may change between two starts of one run.
-_FREE_SETTINGS = ("dataset", "manual_dir", "data_dir", "crf", "xla")
+_FREE_SETTINGS = ("dataset", "manual_dir", "data_dir", "crf", "engine", "xla")
 _FILE_SETTINGS = ("embeddings", "bigrams", "lexicon")
 _DATASET_SETTINGS = ("task", "domain", "lr", "sample")
 

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from tfmtmd.corpus.rules import Pairs, TextRules, shapes
-from tfmtmd.model.config import Embedding
-from tfmtmd.model.inputs.spelling import UNKNOWN_CHARACTER
-from tfmtmd.model.network import Network
+from tfmtmd.model.config import Embedding, ModelConfig
+from tfmtmd.model.features import UNKNOWN_CHARACTER, columns_of
 from tfmtmd.training.alignment import Census
 from tfmtmd.training.lexicon import make_lexicon
 from tfmtmd.training.pretrained import Table, VectorFile, make_table
@@ -53,7 +52,7 @@ class Inputs:
             self._add_table("--bigrams", "bigrams", table)
         if settings.lexicon:
             self._add("--lexicon", "lexicon", *make_lexicon(settings.lexicon, rules))
-            self._covered["--lexicon"] = "lexicon", lambda ids: ids.any(axis=1)
+            self._covered["--lexicon"] = "lexicon", lambda ids: ids.max(axis=1) > 0
         if settings.char_encoder:
             self.shapes["alphabet"] = _alphabet(census.points, settings.folds)
         if settings.word_shape:
@@ -64,13 +63,13 @@ class Inputs:
         return bool(self._covered)
 
     def report_coverage(
-        self, name: str, network: Network, train: np.ndarray, dev: np.ndarray
+        self, name: str, config: ModelConfig, train: np.ndarray, dev: np.ndarray
     ) -> None:
         """Logs the share of a dataset's units that each file knows, from their ids."""
         shares = [
             f"{flag} "
             + " / ".join(
-                f"{_mean(covered(ids[:, network.columns[layer]])):.1%}" for ids in (train, dev)
+                f"{_mean(covered(ids[:, columns_of(config)[layer]])):.1%}" for ids in (train, dev)
             )
             for flag, (layer, covered) in self._covered.items()
         ]

@@ -10,9 +10,10 @@ import tensorflow as tf
 from tfmtmd.model.config import ModelConfig, Route
 from tfmtmd.model.model import Model
 from tfmtmd.training.batches import Batch
+from tfmtmd.training.gradients import by_graph, by_kernels
+from tfmtmd.training.optimizers import OPTIMIZERS
 from tfmtmd.training.settings import Settings
 
-_OPTIMIZERS = {"adam": keras.optimizers.Adam, "sgd": keras.optimizers.SGD}
 _MATRIX, _VECTOR = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
 _IDS = tf.TensorSpec([None, None, None], tf.int32)
 _STEP_INPUTS = [_IDS, _MATRIX, _VECTOR, tf.TensorSpec([], tf.int32), tf.TensorSpec([])]
@@ -39,7 +40,7 @@ class Learner:
             for weight in weights:
                 weight.assign(random.uniform(-1, 1, weight.shape))
         self.model.network.assign_some(given)
-        self._optimizer = _OPTIMIZERS[settings.optimizer](name="optimizer")
+        self._optimizer = OPTIMIZERS[settings.optimizer](name="optimizer")
         self._optimizer.build(weights)
         # The domain and the rate are inputs, so the datasets of one CRF share its compiled steps.
         self._steps: dict[str, Callable[..., tf.Tensor]] = {
@@ -81,45 +82,14 @@ class Learner:
         domain: tf.Tensor,
         lr: tf.Tensor,
     ) -> tf.Tensor:
-        """Looks up and draws outside the compiled part: on a CPU, XLA is slow at both."""
         network, settings = self.model.network, self._settings
-        with tf.GradientTape() as tape:
-            embedded = network.embed(ids, training=True)
-        ones = tf.ones([tf.shape(ids)[0], tf.shape(ids)[1], 2 * settings.hidden_dim])
-        noise = network.state_dropout(ones, training=True)
-
-        differentiate = tf.function(
-            self._differentiate, autograph=False, jit_compile=settings.xla == "on"
-        )
-        total, (d_embedded, *gradients) = differentiate(
-            head, embedded, noise, tags, lengths, domain
-        )
-        tables = network.input_weights()
-        gradients += map(tf.convert_to_tensor, tape.gradient(embedded, tables, d_embedded))
-
+        differentiate = by_kernels if settings.engine == "kernels" else by_graph
+        total, gradients = differentiate(network, settings, head, ids, tags, lengths, domain)
+        gradients = list(map(tf.convert_to_tensor, gradients))
+        # A fixed divisor makes a sentence count the same in a full batch and a short one.
+        divisor = tf.constant(settings.batch_size, tf.float32)
         if settings.clip_norm:
-            gradients, _ = tf.clip_by_global_norm(gradients, settings.clip_norm)
+            divisor = tf.maximum(divisor, tf.linalg.global_norm(gradients) / settings.clip_norm)
         self._optimizer.learning_rate.assign(lr)
-        self._optimizer.apply(gradients, [*network.weights_above_inputs(head), *tables])
+        self._optimizer.apply([g * (1 / divisor) for g in gradients], network.weights_in_use(head))
         return total
-
-    def _differentiate(
-        self,
-        head: str,
-        embedded: tf.Tensor,
-        noise: tf.Tensor,
-        tags: tf.Tensor,
-        lengths: tf.Tensor,
-        domain: tf.Tensor,
-    ) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        """Returns the summed loss, and the gradients of `embedded` and of the weights above it."""
-        network = self.model.network
-        with tf.GradientTape() as tape:
-            tape.watch(embedded)
-            states = network.encode(embedded, lengths, training=True) * noise
-            scores = network.scores(states, domain, head)
-            total = -tf.reduce_sum(network.crf(head).log_likelihood(scores, tags, lengths))
-            # A fixed divisor makes a sentence count the same in a full batch and a short one.
-            loss = total / self._settings.batch_size
-        gradients = tape.gradient(loss, [embedded, *network.weights_above_inputs(head)])
-        return total, [tf.convert_to_tensor(gradient) for gradient in gradients]

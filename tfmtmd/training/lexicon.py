@@ -5,14 +5,13 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
-import tensorflow as tf
 
+from tfmtmd.corpus.cutting import Cutter
 from tfmtmd.corpus.rules import TextRules
 from tfmtmd.corpus.wordlist import Entry, read_word_list
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import Lexicon
-from tfmtmd.model.inputs.lexicon import make_trie
-from tfmtmd.model.units import cut_texts, to_tensor
+from tfmtmd.model.features import make_trie
 
 _log = logging.getLogger(__name__)
 
@@ -32,20 +31,21 @@ def make_lexicon(names: Sequence[str], rules: TextRules) -> tuple[Lexicon, dict[
             f"{_MOST_CLASSES}. Give each line a word, a frequency and a class, parted by tabs."
         )
 
-    units = cut_texts(rules, to_tensor(entry.word for entry in entries))
-    lengths = units.counts.numpy()
+    units = Cutter(rules).cut([entry.word for entry in entries])
+    lengths = units.counts
     if lengths.max() > _LONGEST:
         raise UserError(
             f"The --lexicon entry {entries[lengths.argmax()].word[:30]!r}... is {lengths.max()} "
             f"units long; the limit is {_LONGEST}. A word list has one word or phrase on each line."
         )
-    symbols, ids = (part.numpy() for part in tf.unique(units.keys))
+    symbols: dict[str, int] = {}
+    ids = np.array([symbols.setdefault(key, len(symbols) + 1) for key in units.spell()])
     bands = np.concatenate([_bands(its_entries) for its_entries in lists])
     codes = bands * len(classes) + [classes[entry.word_class] + 1 for entry in entries]
-    edges, codes = make_trie(ids + 1, lengths, codes, radix=len(symbols) + 1)
+    edges, codes = make_trie(ids, lengths, codes, radix=len(symbols) + 1)
     if repeats := len(entries) - np.count_nonzero(codes):
         _log.info("--lexicon: %d entries repeat an earlier one once normalised.", repeats)
-    lexicon = Lexicon(tuple(map(bytes.decode, symbols)), len(edges), _BANDS + 1, tuple(classes))
+    lexicon = Lexicon(tuple(symbols), len(edges), _BANDS + 1, tuple(classes))
     return lexicon, {"edges": edges, "codes": codes}
 
 

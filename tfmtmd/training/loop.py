@@ -14,7 +14,7 @@ import numpy as np
 
 from tfmtmd.corpus.sentence import WORD, Sentence, labels_of
 from tfmtmd.errors import UserError
-from tfmtmd.model.predictor import Predictor
+from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.training import evaluation
 from tfmtmd.training.batches import draw_epoch
 from tfmtmd.training.corpora import Corpus
@@ -60,7 +60,6 @@ class _Run:
         self._folder = folder
         self._learner = Learner(plan.config, plan.settings, plan.inputs.arrays)
         self._model = self._learner.model
-        self._predictor = Predictor(self._model)
         self._history = History(plan.settings)
         self._best_weights: Arrays = {}
         self._dev = [_monitored_dev(corpus, plan.settings.unseen_dev) for corpus in plan.corpora]
@@ -118,8 +117,9 @@ class _Run:
         ):
             raise self._diverged("Some weights became NaN or infinite")
 
+        predictor = Predictor(self._model.snapshot())
         dev_f1 = {
-            spec.name: evaluation.score_sentences(self._predictor, spec, dev).overall.f1
+            spec.name: evaluation.score_sentences(predictor, spec, dev).overall.f1
             for spec, dev in zip(settings.dataset, self._dev, strict=True)
         }
         return Epoch(
@@ -150,7 +150,7 @@ class _Run:
         optimizer = self._learner.optimizer_arrays()
         self._folder.write_checkpoint(Checkpoint(epochs, weights, optimizer, self._best_weights))
         if is_best:
-            self._model.save(self._folder.path)
+            self._model.snapshot().save(self._folder.path)
         self._folder.write_history(epochs)
 
     def _resume(self) -> None:
@@ -161,20 +161,19 @@ class _Run:
             self._learner.assign_optimizer_arrays(checkpoint.optimizer)
             network.assign_arrays(checkpoint.best_weights, frozen=False)
         self._history.epochs, self._best_weights = checkpoint.epochs, checkpoint.best_weights
-        self._model.save(self._folder.path)
+        self._model.snapshot().save(self._folder.path)
         self._folder.write_history(checkpoint.epochs)
         network.assign_arrays(checkpoint.weights, frozen=False)
         _log.info("Resuming after epoch %d.", len(checkpoint.epochs))
 
     def _final_scores(self) -> dict[str, dict[str, Any]]:
         scores: dict[str, dict[str, Any]] = collections.defaultdict(dict)
+        predictor = Predictor(self._model.snapshot())
         for corpus in self._plan.corpora:
             known = evaluation.known_words(self._plan.config, self._words, corpus.spec)
             for split in ("dev", "test"):
                 if sentences := getattr(corpus, split):
-                    score = evaluation.score_sentences(
-                        self._predictor, corpus.spec, sentences, known
-                    )
+                    score = evaluation.score_sentences(predictor, corpus.spec, sentences, known)
                     scores[corpus.spec.name][split] = score.to_json()
         return dict(scores)
 

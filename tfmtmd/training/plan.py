@@ -12,7 +12,7 @@ from tfmtmd.corpus.sentence import Sentence, labels_of
 from tfmtmd.corpus.tagset import Tagset
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig, Source
-from tfmtmd.model.network import Network
+from tfmtmd.tagging.ids import IdReader
 from tfmtmd.training.alignment import Aligned, Census, align, cut_sentences
 from tfmtmd.training.batches import Example, Feed, cut_to_window
 from tfmtmd.training.corpora import Corpus
@@ -84,13 +84,12 @@ def make_plan(settings: Settings) -> Plan:
         **inputs.shapes,
     )
 
-    reader = Network(config)
-    reader.assign_some(inputs.arrays)
+    reader = IdReader(config, inputs.arrays)
     feeds = []
     for source, corpus, sentences in zip(sources, corpora, aligned, strict=True):
         ids = _read(reader, corpus.train, rules)
         if inputs.has_files:
-            inputs.report_coverage(source.name, reader, ids, _read(reader, corpus.dev, rules))
+            inputs.report_coverage(source.name, config, ids, _read(reader, corpus.dev, rules))
         examples = _examples(source.name, sentences, ids, heads[source.head], rules.window)
         route = config.route(source.task, source.domain, source.name)
         feeds.append(
@@ -125,9 +124,9 @@ def _tagset(head: str, sentences: Sequence[Aligned]) -> Tagset:
     return tagset
 
 
-def _read(network: Network, sentences: Sequence[Sentence], rules: TextRules) -> np.ndarray:
+def _read(reader: IdReader, sentences: Sequence[Sentence], rules: TextRules) -> np.ndarray:
     """Returns the ids of all the sentences, end to end."""
-    return np.concatenate([network.read(units) for _, units in cut_sentences(sentences, rules)])
+    return np.concatenate([reader.read(units) for _, units in cut_sentences(sentences, rules)])
 
 
 def _examples(

@@ -7,12 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
+from tfmtmd.corpus.cutting import Cutter
 from tfmtmd.corpus.rules import TextRules
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import Embedding
-from tfmtmd.model.units import cut_texts, to_tensor
 from tfmtmd.vectors.files import read_blocks
 
 _log = logging.getLogger(__name__)
@@ -114,8 +113,6 @@ _NAMES = {("char", 1): "one character", ("char", 2): "two characters", ("word", 
 
 def _keys(words: Sequence[str], rules: TextRules, width: int) -> Iterator[str | None]:
     """Yields the key that the model looks each word up by, or None if it never would."""
-    units = cut_texts(rules, to_tensor(words))
-    joined = tf.strings.reduce_join(tf.RaggedTensor.from_row_lengths(units.keys, units.counts), 1)
-    for word, key, count in zip(words, joined.numpy(), units.counts.numpy().tolist(), strict=True):
-        key = key.decode()
-        yield key if count == width and len(key) == len(word) else None
+    cutter = Cutter(rules)
+    for key, count in zip(cutter.normalize(words), cutter.cut(words).counts.tolist(), strict=True):
+        yield key if count == width and (rules.unit == "char" or key == key.strip()) else None

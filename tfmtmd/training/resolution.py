@@ -3,6 +3,8 @@
 import dataclasses
 from collections.abc import Sequence
 
+import tensorflow as tf
+
 from tfmtmd.corpus.columns import is_spaced
 from tfmtmd.corpus.rules import FOLDS
 from tfmtmd.corpus.sentence import Sentence
@@ -15,8 +17,8 @@ from tfmtmd.training.settings import Settings
 _LEARNING_RATES = {"adam": 0.004, "sgd": 0.3}
 _EMBEDDING_DIM = 100
 _UNIT_NEEDED = {"bigrams": "char", "char_encoder": "word", "word_shape": "word"}
-# Compiling every batch shape takes about a minute on two cores, and wins it back over this many.
-_UNITS_WORTH_COMPILING = 10_000_000
+# By engine, the units over which XLA wins back the time it takes to compile every batch shape.
+_UNITS_WORTH_COMPILING = {"kernels": 2_000_000, "graph": 10_000_000}
 
 
 def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile | None) -> Settings:
@@ -48,6 +50,8 @@ def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile |
     folds_case = unit == "char" or (sees_case and vectors is not None and vectors.is_lower_case)
     monitored = min(settings.dataset, key=lambda spec: spec.name != settings.monitor)
     size = sum(c.spec.sample * sum(len(s.tokens or s.text) for s in c.train) for c in corpora)
+    engine = chosen(settings.engine, "graph" if tf.config.get_visible_devices("GPU") else "kernels")
+    is_long = size * settings.epochs > _UNITS_WORTH_COMPILING[engine]
     return dataclasses.replace(
         settings,
         unit=unit,
@@ -56,9 +60,8 @@ def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile |
         default_domain=settings.default_domain or monitored.domain,
         lr=learning_rate(settings),
         crf=chosen(settings.crf, "addons" if addons.installed() else "native"),
-        xla=chosen(
-            settings.xla, "on" if size * settings.epochs > _UNITS_WORTH_COMPILING else "off"
-        ),
+        engine=engine,
+        xla=chosen(settings.xla, "on" if is_long else "off"),
     )
 
 

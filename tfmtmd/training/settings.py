@@ -3,126 +3,118 @@
 import dataclasses
 import itertools
 import logging
-import math
-from collections.abc import Callable
 from typing import Any
 
-from tfmtmd import errors
+from tfmtmd import errors, fields
 from tfmtmd.corpus.rules import FOLDS
 from tfmtmd.errors import UserError
+from tfmtmd.fields import FACTOR, NOT_NEGATIVE, POSITIVE, RATE, SEED, between, setting
 from tfmtmd.training.spec import MEAN, DatasetSpec
 
 _log = logging.getLogger(__name__)
-
-Rule = tuple[Callable[[Any], bool], str]
-
-_POSITIVE: Rule = (lambda value: 0 < value < math.inf, "positive")
-_NOT_NEGATIVE: Rule = (lambda value: 0 <= value < math.inf, "0 or more")
-_RATE: Rule = (lambda value: 0 <= value < 1, "at least 0 and below 1")
-_FACTOR: Rule = (lambda value: 0 < value <= 1, "above 0 and at most 1")
-_WINDOW: Rule = (lambda value: 16 <= value <= 8192, "from 16 to 8192")
-_SEED: Rule = (lambda value: 0 <= value < 2**32, "from 0 to 2**32 - 1")
-
-
-def _setting(default: Any, help: str, *choices: str, rule: Rule | None = None) -> Any:
-    return dataclasses.field(
-        default=default, metadata={"help": help, "choices": choices, "rule": rule}
-    )
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """The data, the model's shape and the recipe. "auto" and None are resolved from the data."""
 
-    dataset: tuple[DatasetSpec, ...] = _setting(
+    dataset: tuple[DatasetSpec, ...] = setting(
         (),
         "A corpus, as task=ner,domain=news,tfds=BUILDER or task=...,domain=...,train=FILE. Repeat "
         "it for each; a later one replaces an earlier one of the same name.",
     )
-    manual_dir: str | None = _setting(None, "A folder of corpus files, used before any download.")
-    data_dir: str | None = _setting(None, "Where TFDS keeps prepared corpora.")
+    manual_dir: str | None = setting(None, "A folder of corpus files, used before any download.")
+    data_dir: str | None = setting(None, "Where TFDS keeps prepared corpora.")
 
-    unit: str = _setting("auto", "What the model reads.", "auto", "char", "word")
-    normalize: str = _setting(
+    unit: str = setting("auto", "What the model reads.", "auto", "char", "word")
+    normalize: str = setting(
         "auto",
         "Differences that the model does not see: any of width,case,digits, or none. auto is all "
         "three for characters, and width,digits for words; with case too if --embeddings is in "
         "lower case and --char_encoder or --word_shape keeps it in view.",
     )
-    window: int = _setting(512, "The most units that are read at once.", rule=_WINDOW)
-    embedding_dim: int | None = _setting(
+    window: int = setting(512, "The most units that are read at once.", rule=between(16, 8192))
+    embedding_dim: int | None = setting(
         None,
         "The size of a unit's vector; by default that of --embeddings, or 100.",
-        rule=_POSITIVE,
+        rule=POSITIVE,
     )
-    hidden_dim: int = _setting(150, "The BiLSTM's states in each direction.", rule=_POSITIVE)
-    projection: str = _setting("mask", "What each domain has of its own.", "mask", "linear", "none")
-    decoders: str = _setting("per_task", "What has a CRF of its own.", "per_task", "per_dataset")
-    default_domain: str | None = _setting(
+    hidden_dim: int = setting(150, "The BiLSTM's states in each direction.", rule=POSITIVE)
+    projection: str = setting("mask", "What each domain has of its own.", "mask", "linear", "none")
+    decoders: str = setting("per_task", "What has a CRF of its own.", "per_task", "per_dataset")
+    default_domain: str | None = setting(
         None, "The domain when tagging names none; by default the monitored or the first dataset's."
     )
 
-    embeddings: str | None = _setting(None, "A vector file that the units' vectors start from.")
-    freeze_embeddings: bool = _setting(False, "Keep the vectors of --embeddings as they are.")
-    bigrams: str | None = _setting(
+    embeddings: str | None = setting(None, "A vector file that the units' vectors start from.")
+    freeze_embeddings: bool = setting(False, "Keep the vectors of --embeddings as they are.")
+    bigrams: str | None = setting(
         None, "A vector file of character bigrams, which a character model then reads too."
     )
-    freeze_bigrams: bool = _setting(True, "Keep the vectors of --bigrams as they are.")
-    unseen_vectors: int = _setting(
+    freeze_bigrams: bool = setting(True, "Keep the vectors of --bigrams as they are.")
+    unseen_vectors: int = setting(
         200_000,
         "The most vectors to keep, from the top of each file, for what the training text lacks.",
-        rule=_NOT_NEGATIVE,
+        rule=NOT_NEGATIVE,
     )
-    lexicon: tuple[str, ...] = _setting(
+    lexicon: tuple[str, ...] = setting(
         (),
         "A list of `word [frequency] [class]` whose matches the model reads, or jieba for that "
         "package's. Repeat it to merge several; of equal entries the first counts.",
     )
-    char_encoder: bool = _setting(False, "Let a word model read the characters of each word.")
-    word_shape: bool = _setting(False, "Let a word model read capitals, digits and length.")
+    char_encoder: bool = setting(False, "Let a word model read the characters of each word.")
+    word_shape: bool = setting(False, "Let a word model read capitals, digits and length.")
 
-    epochs: int = _setting(30, "The most epochs to train.", rule=_POSITIVE)
-    batch_size: int = _setting(
-        32, "Sentences in a batch; fewer where they are over 64 units long.", rule=_POSITIVE
+    epochs: int = setting(30, "The most epochs to train.", rule=POSITIVE)
+    batch_size: int = setting(
+        32, "Sentences in a batch; fewer where they are over 64 units long.", rule=POSITIVE
     )
-    optimizer: str = _setting("adam", "How the weights are updated.", "adam", "sgd")
-    lr: float | None = _setting(
+    optimizer: str = setting("adam", "How the weights are updated.", "adam", "sgd")
+    lr: float | None = setting(
         None,
         "The learning rate of a dataset that names none; by default 0.004 for adam, 0.3 for sgd.",
-        rule=_POSITIVE,
+        rule=POSITIVE,
     )
-    lr_schedule: str = _setting(
+    lr_schedule: str = setting(
         "linear", "Whether the rates fall to zero over --epochs.", "linear", "constant"
     )
-    decay: float = _setting(0.5, "What a dev plateau multiplies the rates by.", rule=_FACTOR)
-    decay_patience: int = _setting(
-        10, "Epochs without a better dev score that make a plateau; 0 never.", rule=_NOT_NEGATIVE
+    decay: float = setting(0.5, "What a dev plateau multiplies the rates by.", rule=FACTOR)
+    decay_patience: int = setting(
+        10, "Epochs without a better dev score that make a plateau; 0 never.", rule=NOT_NEGATIVE
     )
-    patience: int = _setting(
-        20, "Epochs without a better dev score that end training; 0 never.", rule=_NOT_NEGATIVE
+    patience: int = setting(
+        20, "Epochs without a better dev score that end training; 0 never.", rule=NOT_NEGATIVE
     )
-    monitor: str = _setting(MEAN, "The dataset whose dev F1 picks the best epoch, or mean.")
-    unseen_dev: bool = _setting(
+    monitor: str = setting(MEAN, "The dataset whose dev F1 picks the best epoch, or mean.")
+    unseen_dev: bool = setting(
         False, "Pick the best epoch on only those dev sentences that their training set lacks."
     )
-    embedding_dropout: float = _setting(0.3, "Dropout on the embeddings.", rule=_RATE)
-    state_dropout: float = _setting(0.4, "Dropout on the BiLSTM's states.", rule=_RATE)
-    rare_dropout: float = _setting(
-        0.5, "How often a unit that occurs once stands in for the unknown ones.", rule=_RATE
+    embedding_dropout: float = setting(0.3, "Dropout on the embeddings.", rule=RATE)
+    state_dropout: float = setting(0.4, "Dropout on the BiLSTM's states.", rule=RATE)
+    rare_dropout: float = setting(
+        0.5, "How often a unit that occurs once stands in for the unknown ones.", rule=RATE
     )
-    clip_norm: float = _setting(5.0, "The largest gradient norm; 0 for any.", rule=_NOT_NEGATIVE)
-    init: str = _setting(
+    clip_norm: float = setting(5.0, "The largest gradient norm; 0 for any.", rule=NOT_NEGATIVE)
+    init: str = setting(
         "scaled", "The first weights: scaled by layer, or uniform in [-1, 1].", "scaled", "uniform"
     )
-    seed: int = _setting(1, "Decides every random choice.", rule=_SEED)
+    seed: int = setting(1, "Decides every random choice.", rule=SEED)
 
-    crf: str = _setting(
+    crf: str = setting(
         "auto",
         "Who computes the likelihood; auto is tensorflow-addons where it is installed.",
         *("auto", "addons", "native"),
     )
-    xla: str = _setting(
-        "auto", "Compile the step; auto where the run is long enough to gain.", "auto", "on", "off"
+    engine: str = setting(
+        "auto",
+        "What runs the loops: kernels compiled for a CPU, or TensorFlow's graph; auto is the graph "
+        "only where there is a GPU.",
+        *("auto", "kernels", "graph"),
+    )
+    xla: str = setting(
+        "auto",
+        "Compile the loops that the graph runs; auto where the run is long enough to gain.",
+        *("auto", "on", "off"),
     )
 
     def __post_init__(self) -> None:
@@ -136,12 +128,7 @@ class Settings:
         object.__setattr__(self, "bigrams", self.bigrams or None)
         lists = tuple(itertools.takewhile(bool, reversed(self.lexicon)))[::-1]
         object.__setattr__(self, "lexicon", lists)
-        for field in dataclasses.fields(self):
-            value, choices = getattr(self, field.name), field.metadata["choices"]
-            if choices and value not in choices:
-                raise errors.unknown(f"--{field.name}", value, choices)
-            if (rule := field.metadata["rule"]) and value is not None and not rule[0](value):
-                raise UserError(f"--{field.name} must be {rule[1]}; received {value}.")
+        fields.check(self)
         if not self.dataset:
             raise UserError(
                 "No corpus is named. Add --dataset=task=ner,domain=news,train=FILE, "

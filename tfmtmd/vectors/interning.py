@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfmtmd.corpus.cutting import spell
-from tfmtmd.vectors.compiling import compiled
+from tfmtmd.kernels.compiling import compiled
 
 _FIRST_CAPACITY = 1 << 12
 _EMPTY = -1

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfmtmd.vectors.compiling import compiled
+from tfmtmd.kernels.compiling import compiled
 from tfmtmd.vectors.rows import Width, dot, load, prefetch, store
 from tfmtmd.vectors.sampling import Windows
 

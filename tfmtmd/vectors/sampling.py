@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfmtmd.vectors.compiling import compiled
+from tfmtmd.kernels.compiling import compiled
 from tfmtmd.vectors.settings import VectorSettings
 from tfmtmd.vectors.spool import LINE_END, RARE, Spool
 

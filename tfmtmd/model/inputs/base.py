@@ -15,16 +15,13 @@ class Input(keras.layers.Layer):
 
     Args:
         name: What its weights are stored under.
-        columns: How many ids describe a unit.
-        dim: The size of the vector that they become.
+        dim: The size of the vector that a unit becomes.
         vocabulary: The strings that `read` looks up in `self.table`, if any.
     """
 
-    def __init__(
-        self, name: str, columns: int, dim: int, vocabulary: Sequence[str] | None = None
-    ) -> None:
+    def __init__(self, name: str, dim: int, vocabulary: Sequence[str] | None = None) -> None:
         super().__init__(name=name)
-        self.columns, self.dim = columns, dim
+        self.dim = dim
         self.table = None if vocabulary is None else id_table(vocabulary)
 
     def read(self, units: Units) -> tf.Tensor:

@@ -2,32 +2,26 @@
 
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from tfmtmd.model.config import Lexicon
+from tfmtmd.model.features import MATCH_COLUMNS, MATCH_DIM, MATCH_SLOTS
 from tfmtmd.model.inputs.base import Input
 from tfmtmd.model.units import Units, following, places
-
-# The column for a match by its length, up to "5 or more", and by where the unit stands in it:
-# first, inside or last. Two columns that cannot occur repeat a neighbour.
-_COLUMNS = np.array([[0, 0, 0], [1, 1, 2], [3, 4, 5], [6, 7, 8], [9, 10, 11]], np.int32)
-_COLUMN_DIM = 6
 
 
 class LexiconMatches(Input):
     """Describes, for each length of match and place in it, the most frequent entry that fits.
 
     An id is that entry's code, `1 + frequency band * classes + class`, or 0 for no match. The list
-    is a trie in two arrays; see `make_trie`.
+    is a trie in two arrays; see `features.make_trie`.
     """
 
     def __init__(self, lexicon: Lexicon) -> None:
-        columns = int(_COLUMNS.max()) + 1
-        super().__init__("lexicon", columns, columns * _COLUMN_DIM, lexicon.symbols)
+        super().__init__("lexicon", MATCH_SLOTS * MATCH_DIM, lexicon.symbols)
         self._radix = len(lexicon.symbols) + 1
-        self.bands = self.add_rows("bands", lexicon.bands, _COLUMN_DIM)
-        self.classes = self.add_rows("classes", len(lexicon.classes), _COLUMN_DIM)
+        self.bands = self.add_rows("bands", lexicon.bands, MATCH_DIM)
+        self.classes = self.add_rows("classes", len(lexicon.classes), MATCH_DIM)
         self.edges, self.codes = (
             self.add_weight((lexicon.edges,), "zeros", "int64", trainable=False, name=name)
             for name in ("edges", "codes")
@@ -39,17 +33,19 @@ class LexiconMatches(Input):
         match, place = places(lengths)
         length = tf.gather(lengths, match)
         role = tf.where(tf.equal(place, 0), 0, tf.where(tf.equal(place, length - 1), 2, 1))
-        column = tf.gather(_COLUMNS.ravel(), 3 * (tf.minimum(length, len(_COLUMNS)) - 1) + role)
-        cell = tf.cast(tf.gather(starts, match) + place, tf.int64) * self.columns
+        column = tf.gather(
+            MATCH_COLUMNS.ravel(), 3 * (tf.minimum(length, len(MATCH_COLUMNS)) - 1) + role
+        )
+        cell = tf.cast(tf.gather(starts, match) + place, tf.int64) * MATCH_SLOTS
         best = tf.math.unsorted_segment_max(
             tf.gather(codes, match),
             cell + tf.cast(column, tf.int64),
-            tf.size(units.keys, tf.int64) * self.columns,
+            tf.size(units.keys, tf.int64) * MATCH_SLOTS,
         )
-        return tf.reshape(tf.maximum(best, 0), [-1, self.columns])
+        return tf.reshape(tf.maximum(best, 0), [-1, MATCH_SLOTS])
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        by_code = tf.reshape(self.bands[:, None] + self.classes, [-1, _COLUMN_DIM])
+        by_code = tf.reshape(self.bands[:, None] + self.classes, [-1, MATCH_DIM])
         vectors = tf.gather(tf.pad(by_code, [[1, 0], [0, 0]]), ids)
         joined = tf.reshape(vectors, tf.concat([tf.shape(ids)[:-1], [self.dim]], axis=0))
         return tf.ensure_shape(joined, [*ids.shape[:-1], self.dim])
@@ -78,33 +74,3 @@ class LexiconMatches(Input):
             shape_invariants=tuple(map(tf.TensorShape, ([], [None], [None], [None, 3]))),
         )
         return tf.unstack(found, axis=1)
-
-
-def make_trie(
-    symbols: np.ndarray, lengths: np.ndarray, codes: np.ndarray, radix: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Builds the trie of some entries. Of equal entries the first counts.
-
-    Args:
-        symbols: The entries end to end, as ids from 1 and below `radix`.
-        lengths: How many symbols each has; at least one.
-        codes: What a match of each yields; above 0.
-        radix: See `symbols`.
-
-    Returns:
-        The edges, sorted, each as `parent * radix + symbol`: the root is node 0, and edge `i` leads
-        to node `i + 1`. And for each edge, the code of the entry that it ends, or 0.
-    """
-    starts = np.cumsum(lengths) - lengths
-    nodes = np.zeros(len(lengths), np.int64)
-    edges: list[np.ndarray] = []
-    for depth in range(lengths.max()):
-        longer = np.flatnonzero(lengths > depth)
-        wanted = nodes[longer] * radix + symbols[starts[longer] + depth]
-        level, rank = np.unique(wanted, return_inverse=True)
-        nodes[longer] = sum(map(len, edges)) + rank + 1
-        edges.append(level)
-    ended = np.zeros(sum(map(len, edges)), np.int64)
-    last_nodes, firsts = np.unique(nodes, return_index=True)
-    ended[last_nodes - 1] = codes[firsts]
-    return np.concatenate(edges), ended

@@ -4,13 +4,10 @@ import numpy as np
 import tensorflow as tf
 
 from tfmtmd.corpus.rules import Pairs, Shape
+from tfmtmd.model import features
+from tfmtmd.model.features import CHARACTERS
 from tfmtmd.model.inputs.base import Input
 from tfmtmd.model.units import Units, exact_lookup, floor_lookup
-
-PADDING, UNKNOWN_CHARACTER = 0, 1
-
-_CHARACTERS, _CHARACTER_DIM, _FILTERS, _FILTER_WIDTH = 20, 32, 64, 3
-_LENGTHS, _SHAPE_DIM = 5, 16
 
 
 class CharacterEncoder(Input):
@@ -23,26 +20,26 @@ class CharacterEncoder(Input):
     """
 
     def __init__(self, alphabet: Pairs) -> None:
-        super().__init__("characters", _CHARACTERS, _FILTERS)
+        super().__init__("characters", features.FILTERS)
         self._alphabet = np.array(alphabet, np.int32).reshape(-1, 2)
-        rows = max((its_id for _, its_id in alphabet), default=UNKNOWN_CHARACTER) + 1
-        self.embeddings = self.add_rows("embeddings", rows, _CHARACTER_DIM)
-        shape = (_FILTER_WIDTH, _CHARACTER_DIM, _FILTERS)
+        rows = features.alphabet_size(alphabet)
+        self.embeddings = self.add_rows("embeddings", rows, features.CHARACTER_DIM)
+        shape = (features.FILTER_WIDTH, features.CHARACTER_DIM, features.FILTERS)
         self.kernel = self.add_weight(shape, "glorot_uniform", name="kernel")
-        self.bias = self.add_weight((_FILTERS,), "zeros", name="bias")
+        self.bias = self.add_weight((features.FILTERS,), "zeros", name="bias")
         self.built = True
 
     def read(self, units: Units) -> tf.Tensor:
         spellings = units.spellings
-        ids = exact_lookup(self._alphabet, spellings.flat_values, UNKNOWN_CHARACTER)
-        lengths, place = spellings.row_lengths()[:, None], tf.range(_CHARACTERS)
-        skipped = tf.where(place < _CHARACTERS // 2, 0, tf.maximum(lengths - _CHARACTERS, 0))
+        ids = exact_lookup(self._alphabet, spellings.flat_values, features.UNKNOWN_CHARACTER)
+        lengths, place = spellings.row_lengths()[:, None], tf.range(CHARACTERS)
+        skipped = tf.where(place < CHARACTERS // 2, 0, tf.maximum(lengths - CHARACTERS, 0))
         index = tf.where(place < lengths, spellings.row_starts()[:, None] + place + skipped + 1, 0)
-        return tf.gather(tf.concat([[PADDING], ids], axis=0), index)
+        return tf.gather(tf.concat([[features.PADDING], ids], axis=0), index)
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         # Padding has a vector too, by which a filter tells the word's two ends.
-        padded = tf.pad(tf.reshape(ids, [-1, _CHARACTERS]), [[0, 0], [1, 1]])
+        padded = tf.pad(tf.reshape(ids, [-1, CHARACTERS]), [[0, 0], [1, 1]])
         vectors = tf.gather(self.embeddings.value, padded)
         filtered = tf.nn.conv1d(vectors, self.kernel, stride=1, padding="VALID")
         pooled = tf.tanh(tf.reduce_max(filtered, axis=1) + self.bias)
@@ -58,11 +55,12 @@ class WordShape(Input):
     """
 
     def __init__(self, shapes: Pairs) -> None:
-        super().__init__("shape", 1, _SHAPE_DIM)
+        super().__init__("shape", features.SHAPE_DIM)
         self._shapes = np.array(shapes, np.int32)
         # A shape that training never saw says nothing.
-        rows = len(Shape) * 2 ** len(Shape) * _LENGTHS
-        self.embeddings = self.add_weight((rows, self.dim), "zeros", name="embeddings")
+        self.embeddings = self.add_weight(
+            (features.SHAPE_COUNT, self.dim), "zeros", name="embeddings"
+        )
         self.built = True
 
     def read(self, units: Units) -> tf.Tensor:
@@ -76,8 +74,8 @@ class WordShape(Input):
         )
         in_rest = tf.minimum(seen - tf.one_hot(firsts, len(Shape), dtype=tf.int32), 1)
         rest = tf.reduce_sum(in_rest * [2**shape for shape in Shape], axis=1)
-        length = tf.minimum(spellings.row_lengths(), _LENGTHS) - 1
-        return ((firsts * 2 ** len(Shape) + rest) * _LENGTHS + length)[:, None]
+        length = tf.minimum(spellings.row_lengths(), features.SHAPE_LENGTHS) - 1
+        return ((firsts * 2 ** len(Shape) + rest) * features.SHAPE_LENGTHS + length)[:, None]
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         return tf.gather(self.embeddings.value, ids[..., 0])

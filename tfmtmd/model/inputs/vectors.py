@@ -3,8 +3,9 @@
 import tensorflow as tf
 
 from tfmtmd.model.config import Embedding
+from tfmtmd.model.features import UNKNOWN_ID
 from tfmtmd.model.inputs.base import Input
-from tfmtmd.model.units import UNKNOWN_ID, Units, following
+from tfmtmd.model.units import Units, following
 
 
 class UnitVectors(Input):
@@ -15,7 +16,7 @@ class UnitVectors(Input):
     """
 
     def __init__(self, embedding: Embedding, name: str = "embedding") -> None:
-        super().__init__(name, 1, embedding.dim, embedding.vocabulary)
+        super().__init__(name, embedding.dim, embedding.vocabulary)
         self.embeddings = self.add_rows("embeddings", embedding.learnt + 1, self.dim)
         self.frozen = None
         if embedding.frozen:
@@ -43,10 +44,7 @@ class BigramVectors(UnitVectors):
         super().__init__(embedding, "bigrams")
 
     def read(self, units: Units) -> tf.Tensor:
-        return self.look_up(bigram_keys(units))[:, None]
-
-
-def bigram_keys(units: Units) -> tf.Tensor:
-    """Returns each unit's key joined with the next; the last of a text stays alone."""
-    successors = tf.concat([units.keys[1:], units.keys[:1]], axis=0)
-    return tf.strings.join([units.keys, tf.where(following(units.counts) > 0, successors, "")])
+        """The last character of a text stays alone, and so is unknown."""
+        successors = tf.concat([units.keys[1:], units.keys[:1]], axis=0)
+        successors = tf.where(following(units.counts) > 0, successors, "")
+        return self.look_up(tf.strings.join([units.keys, successors]))[:, None]

@@ -1,13 +1,18 @@
+import concurrent.futures
+import dataclasses
+import gc
 import itertools
 import math
+import pickle
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from tests import support
-from tfmtmd import Tagger, UserError
+from tfmtmd import TaggedSpan, Tagger, UserError
 from tfmtmd.corpus.schemes import Scheme, tags_to_spans
+from tfmtmd.tagging import units
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +22,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def tagger(model):
-    return Tagger(model)
+    return support.tagger_of(model)
 
 
 def places(spans, task=None):
@@ -86,7 +91,7 @@ def test_white_space_is_a_word_of_its_own_and_no_edge_of_an_entity(tagger):
 def test_a_span_longer_than_the_overlap_is_cut_at_the_seam_and_scored_as_cut():
     model = support.random_model(window=32)
     model.network.crf("seg").bias.assign([0, 50, 0, 0])  # Every window is one word.
-    (spans,) = Tagger(model).tag(["a" * 60], task="seg")
+    (spans,) = support.tagger_of(model).tag(["a" * 60], task="seg")
     assert places(spans) == [(0, 30, "word"), (30, 60, "word")]
     assert all(span.score < 1e-6 for span in spans)
 
@@ -124,5 +129,22 @@ def test_mistakes_are_named(tagger):
 def test_tiling_spans_of_a_word_model_keep_within_its_words():
     model = support.random_model("word")
     model.network.crf("seg").bias.assign([0, 50, 0, -50])  # As few spans as may be.
-    (spans,) = Tagger(model).tag(["a-b c  d,e"], task="seg")
+    (spans,) = support.tagger_of(model).tag(["a-b c  d,e"], task="seg")
     assert [span.text for span in spans] == ["a-b", "c", "d,e"]
+
+
+def test_a_span_is_a_frozen_dataclass_and_the_collector_is_left_as_it_was(tagger):
+    span = tagger.tag(["a"], task="seg")[0][0]
+    assert span == TaggedSpan("seg", 0, 1, "word", "a", 1.0) == pickle.loads(pickle.dumps(span))
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        span.start = 1
+    assert gc.isenabled()
+
+
+def test_threads_may_share_a_tagger_and_chunks_keep_the_order(tagger, monkeypatch):
+    texts = support.random_texts(40, 90)
+    whole = [places(spans) for spans in tagger.tag(texts)]
+    monkeypatch.setattr(units, "_CHARACTERS_PER_CHUNK", 300)
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        for tagged in pool.map(tagger.tag, [texts] * 8):
+            assert [places(spans) for spans in tagged] == whole

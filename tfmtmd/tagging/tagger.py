@@ -1,11 +1,16 @@
 """Tags raw text with a trained model."""
 
+import collections
+import contextlib
 import dataclasses
+import gc
+import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
-from tfmtmd.model.model import Model
-from tfmtmd.model.predictor import Predictor
+from tfmtmd.tagging.decoder import Found
+from tfmtmd.tagging.predictor import Predictor
+from tfmtmd.tagging.units import chunks
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -38,14 +43,14 @@ class Tagger:
             print(span.text, span.label, span.score)
     """
 
-    def __init__(self, model: Model) -> None:
-        self._config = model.config
-        self._predictor = Predictor(model)
+    def __init__(self, predictor: Predictor) -> None:
+        self._config = predictor.config
+        self._predictor = predictor
 
     @classmethod
     def load(cls, model_dir: str | os.PathLike[str]) -> "Tagger":
         """Loads the folder that training wrote. Raises `UserError` if it holds no sound model."""
-        return cls(Model.load(model_dir))
+        return cls(Predictor.load(model_dir))
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -85,13 +90,39 @@ class Tagger:
                 raise TypeError(f"`texts[{index}]` must be a str; received {type(text).__name__}.")
         tasks = self.tasks if task is None else (task,)
         routes = tuple(self._config.route(task, domain) for task in tasks)
-        return [
-            [
-                TaggedSpan(task, start, end, label, text[start:end], score)
-                for task, spans in zip(tasks, found, strict=True)
-                for start, end, label, score in spans
-            ]
-            for text, found in zip(
-                texts, self._predictor.tag_texts(texts, routes, bool(scores)), strict=True
-            )
-        ]
+        tagged: list[list[TaggedSpan]] = []
+        for chunk in chunks(texts, len):
+            found = zip(tasks, self._predictor.find(chunk, routes, bool(scores)), strict=True)
+            with _collector_paused():
+                by_task = [spans.by_text(_make_spans(name, chunk, spans)) for name, spans in found]
+                tagged += (list(itertools.chain(*parts)) for parts in zip(*by_task, strict=True))
+        return tagged
+
+
+def _make_spans(task: str, texts: Sequence[str], found: Found) -> list[TaggedSpan]:
+    """Fills the slots a field at a time, which is three times as fast as a frozen `__init__`."""
+    edges = zip(found.of_each_span(texts), found.starts, found.ends, strict=True)
+    columns: dict[str, Iterable[object]] = {
+        "task": itertools.repeat(task),
+        "start": found.starts,
+        "end": found.ends,
+        "label": found.labels,
+        "text": [text[start:end] for text, start, end in edges],
+        "score": found.probabilities,
+    }
+    spans = list(map(object.__new__, itertools.repeat(TaggedSpan, len(found.starts))))
+    for name, column in columns.items():
+        collections.deque(map(getattr(TaggedSpan, name).__set__, spans, column), maxlen=0)
+    return spans
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Spans form no cycles, yet making many sends the collector through the whole program."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

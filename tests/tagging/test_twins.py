@@ -1,0 +1,64 @@
+"""NumPy and the kernels against the graph that an export runs."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests import support
+from tfmtmd.corpus.cutting import Cutter
+from tfmtmd.corpus.sentence import Sentence
+from tfmtmd.model import units as graph_units
+from tfmtmd.model.inference import find_spans
+from tfmtmd.tagging import network, units
+from tfmtmd.tagging.ids import IdReader
+from tfmtmd.tagging.predictor import Predictor
+
+ODD = ["", " ", "a" * 30 + "B" * 30, "\ud83d\0\ufeff\U0010ffff", "Ñandú p53 ǅ٣ ab,ab a b"]
+TEXTS = [*ODD, *support.random_texts(40, 130, "aaabbdefAＢ7中文   ,😀")]
+
+
+@pytest.fixture(scope="module", params=[("char", "mask"), ("word", "linear")], ids=str)
+def model(request):
+    return support.random_model(request.param[0], 16, request.param[1], rich=True)
+
+
+@pytest.mark.parametrize("texts", [TEXTS, [""], []], ids=len)
+def test_every_input_gives_the_same_ids(model, texts):
+    rules = model.config.rules
+    ours = IdReader(model.config, model.snapshot().weights).read(
+        units.cut_texts(Cutter(rules), texts)
+    )
+    theirs = model.network.read(graph_units.cut_texts(rules, graph_units.to_tensor(texts)))
+    np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def test_spans_and_probabilities_are_the_same_across_windows_and_runs(model, monkeypatch):
+    monkeypatch.setattr(network, "_UNITS_PER_RUN", 500)
+    routes = [model.config.route(task, "social") for task in ("seg", "ner")]
+
+    @tf.function(autograph=False)
+    def graph(texts):
+        return find_spans(model, graph_units.cut_texts(model.config.rules, texts), routes, True)
+
+    found = Predictor(model.snapshot()).find(TEXTS, routes, True)
+    for route, ours, theirs in zip(routes, found, graph(graph_units.to_tensor(TEXTS)), strict=True):
+        assert len(ours.starts) > 100
+        assert [*ours[:3]] == [column.numpy().tolist() for column in theirs[:3]]
+        assert ours.labels == [
+            model.config.heads[route.head].labels[i] for i in theirs.labels.numpy()
+        ]
+        np.testing.assert_allclose(ours.probabilities, theirs.probabilities, atol=1e-4)
+
+
+def test_given_tokens_are_cut_and_glued_alike():
+    rules = support.random_model("word").config.rules
+    sentences = [Sentence("IL-2 binds  ", tokens=((0, 4), (5, 10), (11, 12))), Sentence("a,b")]
+    ours = units.cut_tokens(Cutter(rules), sentences, widen=True)
+    tokens = graph_units.to_tensor(["IL-2", "binds", " ", "a,b"])
+    theirs = graph_units.cut_tokens(rules, tokens, tf.constant([3, 1]))
+    for name in ("counts", "parted", "glued"):
+        np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
+    assert (ours.starts.tolist(), ours.ends.tolist()) == (
+        [0, 0, 0, 5, 0, 0, 0],
+        [4, 4, 4, 10, 3, 3, 3],
+    )

@@ -1,0 +1,35 @@
+"""How the project's loops are compiled."""
+
+import functools
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compiles a function to run without the GIL, and keeps the result on disk.
+
+    Numba caches beside the source, or in the user's cache folder if it cannot write there.
+    """
+    # Numba sees a change to the function's own file, but not to one that it calls into. It names
+    # the cache after the function, so the name is made to change with all files of the package.
+    function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
+    try:
+        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
+    except RuntimeError:  # Neither place is writable.
+        return numba.njit(function, nogil=True, error_model="numpy")
+
+
+def inlined(function: _Function) -> _Function:
+    """Compiles a function into the `compiled` ones that call it."""
+    return numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True)
+
+
+@functools.cache
+def _checksum(package: Path) -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(package.glob("*.py"))))

@@ -1,0 +1,121 @@
+"""A batch's loss and its gradients, by either engine."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from tfmtmd.layers import CRF
+from tfmtmd.model.network import Network
+from tfmtmd.training import kernel_ops
+from tfmtmd.training.settings import Settings
+
+Result = tuple[tf.Tensor, list[tf.Tensor]]
+"""The summed negative log-likelihood, and its gradient for each of `Network.weights_in_use`."""
+
+
+def by_kernels(
+    network: Network,
+    settings: Settings,
+    head: str,
+    ids: tf.Tensor,
+    tags: tf.Tensor,
+    lengths: tf.Tensor,
+    domain: tf.Tensor,
+) -> Result:
+    """Takes the padding out first, so that none of the work is spent on it."""
+    crf = network.crf(head)
+    live = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[1]))
+    with tf.GradientTape() as tape:
+        embedded = network.embed(tf.gather_nd(ids, live), training=True)
+        states = network.state_dropout(kernel_ops.encode(network, embedded, lengths), training=True)
+        scores = network.scores(states, domain, head)
+        if settings.crf == "native":
+            total = -kernel_ops.log_likelihood(crf, scores, tf.gather_nd(tags, live), lengths)
+        else:
+            total = _padded_loss(crf, settings, scores, live, tags, lengths)
+    return total, tape.gradient(total, network.weights_in_use(head))
+
+
+def by_graph(
+    network: Network,
+    settings: Settings,
+    head: str,
+    ids: tf.Tensor,
+    tags: tf.Tensor,
+    lengths: tf.Tensor,
+    domain: tf.Tensor,
+) -> Result:
+    """Looks up and draws outside the compiled part: on a CPU, XLA is slow at both."""
+    with tf.GradientTape() as tape:
+        embedded = network.embed(ids, training=True)
+    ones = tf.ones([tf.shape(ids)[0], tf.shape(ids)[1], 2 * settings.hidden_dim])
+    noise = network.state_dropout(ones, training=True)
+
+    def loss(
+        embedded: tf.Tensor,
+        noise: tf.Tensor,
+        tags: tf.Tensor,
+        lengths: tf.Tensor,
+        domain: tf.Tensor,
+    ) -> tf.Tensor:
+        states = network.encode(embedded, lengths, training=True) * noise
+        scores = network.scores(states, domain, head)
+        return -tf.reduce_sum(network.crf(head).log_likelihood(scores, tags, lengths))
+
+    differentiate = _with_gradients(loss, network.weights_above_inputs(head), settings)
+    total, (d_embedded, *gradients) = differentiate(embedded, noise, tags, lengths, domain)
+    return total, gradients + tape.gradient(embedded, network.input_weights(), d_embedded)
+
+
+def _padded_loss(
+    crf: CRF,
+    settings: Settings,
+    scores: tf.Tensor,
+    live: tf.Tensor,
+    tags: tf.Tensor,
+    lengths: tf.Tensor,
+) -> tf.Tensor:
+    """Returns the layer's own loss, for the `scores` of the `live` places of a batch.
+
+    Its gradient is taken along with it, in one compiled piece.
+    """
+    if settings.xla == "on":
+        tags, lengths = _to_few_shapes(tags, lengths, settings.batch_size)
+    scores = tf.scatter_nd(live, scores, tf.concat([tf.shape(tags, tf.int64), [crf.num_tags]], 0))
+
+    def loss(scores: tf.Tensor, tags: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        return -tf.reduce_sum(crf.log_likelihood(scores, tags, lengths))
+
+    weights = [crf.transitions, crf.starts, crf.ends]
+    total, gradients = _with_gradients(loss, weights, settings)(
+        tf.stop_gradient(scores), tags, lengths
+    )
+
+    @tf.custom_gradient
+    def attached(*_: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor]]]:
+        return total, lambda upstream: [upstream * gradient for gradient in gradients]
+
+    return attached(scores, *map(tf.convert_to_tensor, weights))
+
+
+def _to_few_shapes(tags: tf.Tensor, lengths: tf.Tensor, batch_size: int) -> list[tf.Tensor]:
+    """Pads to 64, 128, 256... columns. A CRF loses less on padding than on compiling again."""
+    rows, time = tf.unstack(tf.shape(tags))
+    sizes = tf.constant([64 << power for power in range(8)])
+    columns = sizes[tf.searchsorted(sizes, [time])[0]]
+    more_rows = tf.maximum(tf.minimum(batch_size * 96 // columns, batch_size) - rows, 0)
+    return [tf.pad(tags, [[0, more_rows], [0, columns - time]]), tf.pad(lengths, [[0, more_rows]])]
+
+
+def _with_gradients(
+    loss: Callable[..., tf.Tensor], weights: list[tf.Variable], settings: Settings
+) -> Callable[..., Result]:
+    """Makes `loss` also return the gradients of its first argument and of `weights`."""
+
+    def differentiate(first: tf.Tensor, *others: tf.Tensor) -> Result:
+        with tf.GradientTape() as tape:
+            tape.watch(first)
+            total = loss(first, *others)
+        return total, list(map(tf.convert_to_tensor, tape.gradient(total, [first, *weights])))
+
+    return tf.function(differentiate, autograph=False, jit_compile=settings.xla == "on")
