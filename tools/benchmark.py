@@ -1,17 +1,17 @@
 """Measures speed. Each benchmark has a --help of its own.
 
-python tools/benchmark.py tagging --model_dir=DIR --input=FILE
+python tools/benchmark.py speed --model_dir=DIR --input=FILE --dataset=...
 python tools/benchmark.py vectors --corpus=FILE --wordsim=DIR
 """
 
 import sys
 from collections.abc import Sequence
 
-from benchmarks import tagging, vectors
+from benchmarks import speed, vectors
 
 from tfmtmd.errors import unknown
 
-_BENCHMARKS = {"tagging": tagging.main, "vectors": vectors.main}
+_BENCHMARKS = {"speed": speed.main, "vectors": vectors.main}
 
 
 def main(args: Sequence[str]) -> int:
@@ -21,7 +21,7 @@ def main(args: Sequence[str]) -> int:
     if args[0] in _BENCHMARKS:
         return _BENCHMARKS[args[0]](args[1:])
     if args[0].startswith("-"):
-        return tagging.main(args)
+        return speed.main(args)
     print(f"Error: {unknown('benchmark', args[0], _BENCHMARKS)}", file=sys.stderr)
     return 2
 

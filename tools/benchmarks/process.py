@@ -17,12 +17,18 @@ class Measured(NamedTuple):
     output: str  # Both stdout and stderr.
 
 
-def run_python(*args: object) -> Measured:
+def run_python(*args: object, keep_stdout: bool = True) -> Measured:
     command = [sys.executable, *map(str, args)]
     began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        assert process.stdout
-        output = process.stdout.read().decode(errors="replace")
+    streams = (
+        (subprocess.PIPE, subprocess.STDOUT)
+        if keep_stdout
+        else (subprocess.DEVNULL, subprocess.PIPE)
+    )
+    with subprocess.Popen(command, stdout=streams[0], stderr=streams[1]) as process:
+        stream = process.stdout or process.stderr
+        assert stream
+        output = stream.read().decode(errors="replace")
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise UserError(f"{' '.join(command)} failed:\n{output}")

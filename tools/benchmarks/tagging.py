@@ -1,46 +1,115 @@
-"""Measures how fast a trained model tags a file of raw text, in one process.
-
-python tools/benchmark.py tagging --model_dir=DIR --input=FILE [--task=T]
-"""
+"""Tagging speed, from raw text to spans: tfmtmd, its export, PyTorch and jieba."""
 
 import functools
+import importlib.util
+import logging
 import statistics
+import tempfile
 import timeit
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from absl import flags
+import tensorflow as tf
 
-from tfmtmd.cli import command
-from tfmtmd.corpus.lines import read_lines
+from benchmarks.timing import Figure, Race
+from tfmtmd import Tagger
+from tfmtmd.model.model import Model
+from tfmtmd.serving.saved_model import export
 
-_SENTENCE_LENGTH = 50
+_SENTENCE_LENGTH, _SENTENCE_REPEATS = 50, 100
+_BATCH_SIZE = 64
+_PLAIN, _EXPORT = "spans", "export, all tasks and probabilities"
 
-
-def _define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model_dir", None, "The folder that training wrote.", values)
-    flags.DEFINE_string("input", None, "A file with a text a line.", values)
-    flags.DEFINE_string("task", None, "The one task to do; by default all.", values)
-
-
-def _benchmark(values: flags.FlagValues) -> None:
-    command.require(values, "model_dir", "input")
-    texts = read_lines(values.input)
-    command.start_tensorflow()
-    from tfmtmd import Tagger
-
-    tagger = Tagger.load(values.model_dir)
-
-    def median_seconds(texts: list[str], scores: bool, repeats: int) -> float:
-        tag = functools.partial(tagger.tag, texts, values.task, scores=scores)
-        tag()  # The first call traces the graph.
-        return statistics.median(timeit.repeat(tag, number=1, repeat=repeats))
-
-    text = "".join(texts)
-    for scores in (False, True):
-        rate = len(text) / median_seconds(texts, scores, repeats=3)
-        wait = median_seconds([text[:_SENTENCE_LENGTH]], scores, repeats=50)
-        print(f"scores={scores}: {rate:,.0f} characters/s; one sentence in {1000 * wait:.1f} ms")
+Tag = Callable[[Sequence[str]], object]
 
 
-def main(args: Sequence[str]) -> int:
-    return command.run(__doc__, _define_flags, _benchmark, args)
+def measure(
+    model_dir: str,
+    rich_dir: str | None,
+    texts: Sequence[str],
+    task: str | None,
+    rounds: int,
+    limit: float,
+) -> Iterator[Figure]:
+    """Tags `texts` for one task, by default the model's first, in each way that the table lists."""
+    model = Model.load(model_dir)
+    tagger, task = Tagger.load(model_dir), task or model.config.tasks[0]
+    ours: dict[str, tuple[Tag, Model]] = {
+        _PLAIN: (functools.partial(tagger.tag, task=task, scores=False), model),
+        "spans and probabilities": (functools.partial(tagger.tag, task=task), model),
+        "spans of all tasks": (functools.partial(tagger.tag, scores=False), model),
+    }
+    if rich_dir:
+        rich = Model.load(rich_dir)
+        ours["spans, more inputs"] = (
+            functools.partial(Tagger.load(rich_dir).tag, task=task, scores=False),
+            rich,
+        )
+    ours[_EXPORT] = _exported(model_dir), model
+    peers = dict(_peers(model, task))
+
+    rivals = {name: tag for name, (tag, _) in ours.items()} | peers
+    race = Race({name: functools.partial(tag, texts) for name, tag in rivals.items()}, rounds)
+    size, torch = sum(map(len, texts)), race.fastest("PyTorch")
+    for name in rivals:
+        speed = size / race.seconds(name)
+        if name in peers:
+            yield Figure(f"tagging, {name}", speed, "characters/s")
+            continue
+        others = {
+            _PLAIN: (torch, "jieba"),
+            _EXPORT: (race.fastest("all tasks in PyTorch"), torch),
+        }.get(name, (_PLAIN,))
+        share = speed * _operations(ours[name][1]) / limit
+        yield Figure(f"tagging, {name}", speed, "characters/s", race.speedups(name, *others), share)
+
+    sentence = ["".join(texts)[:_SENTENCE_LENGTH]]
+    waits = {name: _wait(tag, sentence) for name, tag in rivals.items()}
+    for name in (_PLAIN, "spans and probabilities", *({torch} & peers.keys())):
+        ratios = {torch: waits[torch] / waits[name]} if torch in peers and name in ours else {}
+        yield Figure(f"one sentence, {name}", 1000 * waits[name], "ms", ratios)
+
+
+def _peers(model: Model, task: str) -> Iterator[tuple[str, Tag]]:
+    if importlib.util.find_spec("torchcrf") and len(model.network.inputs) == 1:
+        from benchmarks.torch_peer import TorchTagger
+
+        routes = {name: model.config.route(name) for name in model.config.tasks}
+        others = [TorchTagger(model, routes[name], True) for name in routes if name != task]
+        for way, packed in (("padded", False), ("packed", True)):
+            tag = TorchTagger(model, routes[task], packed).tag
+            yield f"PyTorch, {way}", tag
+            yield f"all tasks in PyTorch, {way}", functools.partial(tag, others=others)
+    if importlib.util.find_spec("jieba"):
+        with warnings.catch_warnings(action="ignore"):
+            import jieba
+
+        jieba.setLogLevel(logging.WARNING)
+        yield "jieba", lambda texts: [list(jieba.tokenize(text)) for text in texts]
+
+
+def _exported(model_dir: str) -> Tag:
+    """Calls the SavedModel on the batches that PyTorch gets."""
+    with tempfile.TemporaryDirectory() as folder:
+        loaded = tf.saved_model.load(str(export(model_dir, folder)))
+
+    def tag(texts: Sequence[str]) -> list[dict[str, Any]]:
+        serve, ranked = loaded.signatures["serving_default"], sorted(filter(None, texts), key=len)
+        batches = (ranked[i : i + _BATCH_SIZE] for i in range(0, len(ranked), _BATCH_SIZE))
+        answers = (serve(text=tf.constant(batch)) for batch in batches)
+        return [{name: output.numpy() for name, output in answer.items()} for answer in answers]
+
+    return tag
+
+
+def _operations(model: Model) -> int:
+    """Returns a unit's products and sums in the BiLSTM, but for those of its own vector."""
+    units = model.config.hidden_dim
+    return 2 * 8 * units * (units + sum(layer.dim for layer in model.network.inputs[1:]))
+
+
+def _wait(tag: Tag, sentence: Sequence[str]) -> float:
+    return statistics.median(
+        timeit.repeat(lambda: tag(sentence), number=1, repeat=_SENTENCE_REPEATS)
+    )

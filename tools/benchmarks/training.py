@@ -1,0 +1,70 @@
+"""Training speed: tfmtmd, stock Keras and PyTorch on the same batches."""
+
+import dataclasses
+import functools
+import importlib.util
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from benchmarks.timing import Figure, Race
+from tfmtmd.layers import addons
+from tfmtmd.training.batches import Batch, draw_epoch
+from tfmtmd.training.learner import Learner
+from tfmtmd.training.plan import make_plan
+from tfmtmd.training.settings import Settings
+
+_SENTENCES = 1500
+
+
+def measure(settings: Settings, rounds: int, limit: float) -> Iterator[Figure]:
+    """Trains on a sample of the one dataset of `settings`. Drawing its batches is timed too."""
+    plan = make_plan(settings)
+    config, feed = plan.config, plan.feeds[0]
+    feed = dataclasses.replace(feed, sample=min(_SENTENCES / len(feed.examples), 1))
+
+    def batches() -> list[Batch]:
+        rates = np.zeros(len(plan.rare))
+        return draw_epoch([feed], settings.batch_size, rates, np.random.default_rng(0))
+
+    def epoch(learn: Callable[[Batch], float], trim: bool = False) -> Callable[[], object]:
+        return lambda: [learn(_trimmed(batch) if trim else batch) for batch in batches()]
+
+    rivals = {}
+    for backend in ("native", "addons")[: 1 + addons.installed()]:
+        learner = Learner(config, dataclasses.replace(plan.settings, crf=backend), {})
+        learn = functools.partial(learner.learn, route=feed.route, lr=feed.lr)
+        rivals[f"--crf={backend}"] = epoch(learn)
+    ours = list(rivals)
+    if addons.installed():
+        from benchmarks.keras_peer import KerasTagger
+
+        peer = KerasTagger(config, len(config.heads[feed.route.head].names))
+        rivals["stock Keras"] = epoch(peer.learn, trim=True)
+    if importlib.util.find_spec("torchcrf"):
+        from benchmarks.torch_peer import TorchTagger
+
+        for name, packed in (("PyTorch, padded", False), ("PyTorch, packed", True)):
+            rivals[name] = epoch(TorchTagger(learner.model, feed.route, packed).learn, trim=True)
+
+    race = Race(rivals, rounds)
+    size = sum(int(batch.lengths.sum()) for batch in batches())
+    # Each weight of the BiLSTM is multiplied and added once forward, and twice on the way back.
+    operations = 6 * 8 * config.hidden_dim * (config.embedding.dim + config.hidden_dim)
+    for name in rivals:
+        speed = size / race.seconds(name)
+        if name in ours:
+            ratios = race.speedups(name, "stock Keras", race.fastest("PyTorch"))
+            yield Figure(
+                f"training, {name}", speed, "characters/s", ratios, speed * operations / limit
+            )
+        else:
+            yield Figure(f"training, {name}", speed, "characters/s")
+
+
+def _trimmed(batch: Batch) -> Batch:
+    """Spares a peer the filler rows and columns that keep the number of shapes down."""
+    rows, time = np.count_nonzero(batch.lengths), batch.lengths.max()
+    return Batch(
+        batch.feed, batch.ids[:rows, :time], batch.tags[:rows, :time], batch.lengths[:rows]
+    )
