@@ -16,6 +16,7 @@ from absl import flags
 from tfmtmd import files
 from tfmtmd.cli import command, settings_flags
 from tfmtmd.errors import UserError
+from tfmtmd.vectors import counts_file
 from tfmtmd.vectors.files import read_vectors
 from tfmtmd.vectors.report import PLOT_SUFFIXES
 from tfmtmd.vectors.settings import VectorSettings
@@ -89,18 +90,23 @@ def _check_flags(values: flags.FlagValues) -> None:
 
 
 def _check_outputs(values: flags.FlagValues) -> None:
-    from tfmtmd.vectors.run import check_writable
+    from tfmtmd.vectors.run import check_writable, checkpoint_path
 
     names = [*values.corpus, *values.source_corpus, values.source_vectors, values.source_counts]
+    if values.source_vectors:
+        names.append(counts_file.beside(values.source_vectors))
     inputs = [path for path in _paths(*names) if path.exists()]
-    outputs = _paths(values.output, values.report, values.plot)
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise UserError("--output, --report and --plot must be different files.")
+    outputs = _paths(values.output, values.report, values.plot, counts_file.beside(values.output))
+    written = [*outputs, checkpoint_path(outputs[0])]
+    if len({path.resolve() for path in written}) < len(written):
+        raise UserError(
+            "--output, its .counts and .checkpoint, --report and --plot must be different files."
+        )
     for path in outputs:
         check_writable(path, inputs)
 
 
-def _paths(*names: str | None) -> list[Path]:
+def _paths(*names: str | Path | None) -> list[Path]:
     return [Path(name).expanduser() for name in names if name]
 
 

@@ -51,7 +51,10 @@ def test_files_and_datasets_are_pooled_and_the_unit_follows_the_script():
         (["--output="], "--output is missing"),
         (["--output=source"], "source is a folder"),
         (["--output=target.txt"], "target.txt is read by this run"),
-        (["--output=source/a.gz", "--source_corpus=source"], "a.gz is read by this run"),
+        (["--output=source/a.gz", "--source_corpus=source"], "a.gz lies in the corpus source"),
+        (["--output=source/new.bin", "--source_corpus=source"], "lies in the corpus source"),
+        (["--report=source/a.gz", "--source_corpus=source"], "lies in the corpus source"),
+        (["--report=out.bin.counts", "--source_corpus=source"], "must be different files"),
         (["--output=target.txt/out.bin"], "Cannot write"),
         (["--corpus=missing.txt"], "missing.txt"),
         (["--corpus="], "names no corpus"),
@@ -75,6 +78,21 @@ def test_a_mistake_is_named_before_training(flags, message, capsys):
     printed = capsys.readouterr().err
     assert message in printed
     assert "Epoch" not in printed
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_not_replaced_by_a_file(capsys):
+    os.mkfifo("pipe")
+    assert embed.main([*RUN, "--source_corpus=source", "--report=pipe"]) == 1
+    assert "pipe is a device or a pipe" in capsys.readouterr().err
+    assert Path("pipe").is_fifo()
+
+
+def test_the_counts_of_the_source_are_not_overwritten(capsys):
+    assert embed.main(RUN) == 0
+    Path("out.bin").rename("old.bin")
+    assert embed.main([*RUN, "--source_vectors=old.bin", "--source_counts=out.bin.counts"]) == 1
+    assert "out.bin.counts is read by this run" in capsys.readouterr().err
 
 
 def run_python(code, **environment):

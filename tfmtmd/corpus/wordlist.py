@@ -3,7 +3,7 @@
 import importlib.util
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,9 @@ JIEBA = "jieba"
 _NUMBER = r"[0-9]{1,30}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 _FREQUENCY = re.compile(_NUMBER)
 _WITH_FREQUENCY = re.compile(rf"(.*?\S) ({_NUMBER})(?: ([^\s\d]\S*))?")
+# Digits as spreadsheets and input methods write them: signed, grouped, quoted or full-width.
+_NUMERAL = re.compile(r'"?[-+]?\d[\d,.]*(?:[eE][-+]?\d+)?"?')
+_CSV_FIELDS = re.compile(r"[,;\uff0c\uff1b] ?\d+(?:[,;\uff0c\uff1b] ?[A-Za-z_]*)?$")
 _CAPITALS = re.compile(r"[A-Z][A-Z_.-]+")
 _PLAIN_CLASS = re.compile(rf"[a-z][a-z_]*|{_CAPITALS.pattern}")
 
@@ -43,7 +46,8 @@ def read_word_list(name: str) -> list[Entry]:
         raise UserError(f"{name} is empty. A word list has a word on each line.")
     if any("\t" in line for line in rows.values()):
         entries = [_by_tabs(line, f"{name}, line {number}") for number, line in rows.items()]
-    elif len(rows) > 1 and all(re.search(r"[,;]\S", line) for line in rows.values()):
+        _refuse_stray_tabs(rows, name)
+    elif _is_csv(list(rows.values())):
         raise UserError(f"{name} looks like CSV. Part word, frequency and class by tabs.")
     else:
         entries = _by_spaces([" ".join(line.split()) for line in rows.values()])
@@ -68,14 +72,37 @@ def _jieba_list() -> Path:
     return Path(spec.origin).with_name("dict.txt")
 
 
+def _is_csv(lines: Sequence[str]) -> bool:
+    if len(lines) < 2:
+        return False
+    counted = sum(bool(_CSV_FIELDS.search(line.strip())) for line in lines)
+    return 2 * counted > len(lines) or all(re.search(r"[,;]\S", line) for line in lines)
+
+
+def _refuse_stray_tabs(rows: Mapping[int, str], name: str) -> None:
+    """One tab in a list parted by spaces would make the fields of every line part of its word."""
+    counted = [
+        number
+        for number, line in rows.items()
+        if "\t" not in line and _WITH_FREQUENCY.fullmatch(" ".join(line.split()))
+    ]
+    if 2 * len(counted) > len(rows):
+        tabbed = next(number for number, line in rows.items() if "\t" in line)
+        raise UserError(
+            f"{name}, line {tabbed}: a tab, but most lines, such as line {counted[0]}, part their "
+            "fields by spaces. Use spaces throughout, or give every line a tab."
+        )
+
+
 def _by_tabs(line: str, where: str) -> Entry:
     word, *fields = (field.strip() for field in line.split("\t"))
     fields = [field for field in fields if field]
     frequency = float(fields.pop(0)) if fields and _FREQUENCY.fullmatch(fields[0]) else None
-    if not word or len(fields) > 1 or (fields and _FREQUENCY.fullmatch(fields[0].lstrip("-"))):
+    if not word or len(fields) > 1 or (fields and _NUMERAL.fullmatch(fields[0])):
         raise UserError(
             f"{where}: expected a word, then a frequency of 0 or more, a class, or both; found "
-            f"{line[:60]!r}. Remove a header and any other columns."
+            f"{line[:60]!r}. Write frequencies in plain digits, as in 1200, and remove a header "
+            "and any other columns."
         )
     return Entry(word, frequency, *fields)
 

@@ -14,11 +14,11 @@ Corpus = str | Path | Iterable[str | Path]
 _BLOCK_LENGTH = 1 << 20
 
 
-def files_of(corpus: Corpus) -> list[Path]:
-    """Lists the files of a corpus, as far as they can be known without using up an iterator."""
+def paths_of(corpus: Corpus) -> list[Path]:
+    """Lists the files and folders that a corpus names, unless that would use up an iterator."""
     parts = _parts(corpus)
     known = parts if isinstance(parts, Collection) else ()
-    return [file for part in known if isinstance(part, Path) for file in texts.list_files(part)]
+    return [part.expanduser() for part in known if isinstance(part, Path)]
 
 
 def read_blocks(corpus: Corpus, encoding: str | None) -> Iterator[str]:
@@ -35,7 +35,7 @@ def read_blocks(corpus: Corpus, encoding: str | None) -> Iterator[str]:
 
 
 def _pieces(corpus: Corpus, encoding: str | None) -> Iterator[str]:
-    size = sum(map(os.path.getsize, files_of(corpus)))
+    size = sum(os.path.getsize(f) for path in paths_of(corpus) for f in texts.list_files(path))
     with tqdm.tqdm(
         desc="Reading", total=size, unit="B", unit_scale=True, leave=False, disable=None
     ) as bar:
