@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from absl import flags
 
+from tfmtmd import collector
 from tfmtmd.errors import UserError
 
 _USER_ERROR, _USAGE_ERROR, _INTERRUPTED, _CLOSED_PIPE = 1, 2, 130, 141
@@ -89,7 +90,8 @@ def start_tensorflow() -> None:
     with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as stderr:
         os.dup2(held.fileno(), 2)
         try:
-            import tensorflow as tf
+            with collector.paused():
+                import tensorflow as tf
 
             tf.get_logger().setLevel(logging.ERROR)
             logging.getLogger("absl").setLevel(logging.ERROR)

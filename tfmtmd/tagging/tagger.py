@@ -1,13 +1,12 @@
 """Tags raw text with a trained model."""
 
 import collections
-import contextlib
 import dataclasses
-import gc
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
+from tfmtmd import collector
 from tfmtmd.tagging.decoder import Found
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.units import chunks
@@ -93,7 +92,7 @@ class Tagger:
         tagged: list[list[TaggedSpan]] = []
         for chunk in chunks(texts, len):
             found = zip(tasks, self._predictor.find(chunk, routes, bool(scores)), strict=True)
-            with _collector_paused():
+            with collector.paused():
                 by_task = [spans.by_text(_make_spans(name, chunk, spans)) for name, spans in found]
                 tagged += (list(itertools.chain(*parts)) for parts in zip(*by_task, strict=True))
         return tagged
@@ -114,15 +113,3 @@ def _make_spans(task: str, texts: Sequence[str], found: Found) -> list[TaggedSpa
     for name, column in columns.items():
         collections.deque(map(getattr(TaggedSpan, name).__set__, spans, column), maxlen=0)
     return spans
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Spans form no cycles, yet making many sends the collector through the whole program."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

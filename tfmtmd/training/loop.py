@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from tfmtmd import collector
 from tfmtmd.corpus.sentence import WORD, Sentence, labels_of
 from tfmtmd.errors import UserError
 from tfmtmd.tagging.predictor import Predictor
@@ -42,8 +43,9 @@ def train(
         model_dir: The run's folder.
         overwrite: Delete a finished model, or a run with other settings, instead of refusing.
     """
-    plan = make_plan(settings)
-    fingerprints = {corpus.spec.name: corpus.fingerprint() for corpus in plan.corpora}
+    with collector.paused():
+        plan = make_plan(settings)
+        fingerprints = {corpus.spec.name: corpus.fingerprint() for corpus in plan.corpora}
     fingerprints |= plan.inputs.fingerprints
     folder = RunFolder(Path(model_dir))
     with folder.locked():
