@@ -8,10 +8,12 @@ from collections.abc import Iterator
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
     """Every so many new objects, the collector would walk all that the program holds."""
-    was_enabled = gc.isenabled()
+    # Only a thread that finds it running may touch it, or two could leave it off between them.
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

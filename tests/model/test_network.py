@@ -79,9 +79,17 @@ def newer(folder):
     (folder / "model.json").write_text(json.dumps(stored | {"format_version": 99}))
 
 
-def of_another_size(folder):
-    weights = dict(np.load(folder / "weights.npz"))
-    np.savez(folder / "weights.npz", **weights | {"bilstm/backward_recurrent": np.ones((2, 8))})
+def with_bias(values):
+    def damage(folder):
+        weights = dict(np.load(folder / "weights.npz"))
+        np.savez(folder / "weights.npz", **weights | {"bilstm/forward_bias": values})
+
+    return damage
+
+
+def without_overlap(folder):
+    text = (folder / "model.json").read_bytes()
+    (folder / "model.json").write_bytes(text.replace(b'"overlap": 64', b'"overlap": 0'))
 
 
 def truncate(path):
@@ -95,7 +103,9 @@ def truncate(path):
         (lambda folder: truncate(folder / "model.json"), "model.json is damaged"),
         (lambda folder: truncate(folder / "weights.npz"), "weights.npz is damaged"),
         (lambda folder: np.savez(folder / "weights.npz", x=[{}]), "weights.npz is damaged"),
-        (of_another_size, "weights.npz is damaged"),
+        (with_bias(np.ones(8)), "weights.npz is damaged, or does not belong"),
+        (with_bias(np.full(24, np.nan)), "weights.npz is damaged"),
+        (without_overlap, "model.json is damaged"),
         (lambda folder: (folder / "weights.npz").unlink(), "Cannot read .*weights.npz"),
         (lambda folder: (folder / "model.json").unlink(), "has no model.json"),
     ],

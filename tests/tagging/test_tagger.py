@@ -136,6 +136,7 @@ def test_tiling_spans_of_a_word_model_keep_within_its_words():
 def test_a_span_is_a_frozen_dataclass_and_the_collector_is_left_as_it_was(tagger):
     span = tagger.tag(["a"], task="seg")[0][0]
     assert span == TaggedSpan("seg", 0, 1, "word", "a", 1.0) == pickle.loads(pickle.dumps(span))
+    assert pickle.loads(b"ctfmtmd.model.tagger\nTaggedSpan\n.") is TaggedSpan
     with pytest.raises(dataclasses.FrozenInstanceError):
         span.start = 1
     assert gc.isenabled()

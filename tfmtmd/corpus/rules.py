@@ -56,6 +56,10 @@ class TextRules:
     window: int
     overlap: int
 
+    def __post_init__(self) -> None:
+        if not 0 < self.overlap <= self.window // 2:
+            raise ValueError(f"Windows of {self.window} cannot overlap by {self.overlap}.")
+
     @classmethod
     def create(cls, unit: str, folds: Collection[str] = FOLDS, window: int = 512) -> "TextRules":
         """Builds the tables from this Python's Unicode data; `folds` are among `FOLDS`."""

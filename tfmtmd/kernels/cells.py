@@ -54,8 +54,9 @@ def forward(
     reads, gates, cells = tape
     features, width = inputs.shape[1], cells.shape[1]
     units = panels.size // (4 * width) - features
-    hidden, cell = np.empty((2, min(GROUP, len(reading.lengths)) + SPARE_ROWS, width), np.float32)
-    emitted = np.empty((len(hidden), outputs.shape[1]), np.float32)
+    height = min(GROUP, len(reading.lengths)) + SPARE_ROWS
+    hidden, cell = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
+    emitted = np.empty((height, outputs.shape[1]), np.float32)
     top = 0
     for first in range(0, len(reading.lengths), GROUP):
         hidden[:] = cell[:] = 0

@@ -78,6 +78,7 @@ class Chain:
             onward[run][firsts] = first[run][firsts]
         return [np.minimum(first, 0), np.minimum(onward, 0)]
 
+    @np.errstate(all="ignore")  # A run that diverges is told by its loss.
     def log_likelihood(
         self, scores: np.ndarray, tags: np.ndarray, lengths: np.ndarray
     ) -> list[np.ndarray]:
@@ -86,7 +87,7 @@ class Chain:
         Its gradients follow, for the scores, the transitions, the starts and the ends: each is how
         often `tags` uses a weight, less how often the model expects to.
         """
-        lengths, positions = lengths[lengths > 0], np.arange(len(tags))
+        lengths, positions = lengths[lengths > 0].astype(int), np.arange(len(tags))
         own, before, after, totals = self._sweep(scores, lengths)
         after = after - np.repeat(totals, lengths)[:, None]
         firsts, lasts = _ends_of(lengths)

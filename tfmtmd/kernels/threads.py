@@ -16,8 +16,8 @@ def together(jobs: Sequence[Callable[[], T]], worth_it: bool = True) -> list[T]:
     """Runs the first job in this thread and the others beside it, and returns their results."""
     if len(jobs) < 2 or not worth_it:
         return [job() for job in jobs]
-    others = [_pool().submit(job) for job in jobs[1:]]
-    return [jobs[0](), *(other.result() for other in others)]
+    others = list(map(_start, jobs[1:]))
+    return [jobs[0](), *(finish() for finish in others)]
 
 
 def runs(lengths: np.ndarray, size: int) -> list[tuple[slice, np.ndarray]]:
@@ -34,6 +34,14 @@ def runs(lengths: np.ndarray, size: int) -> list[tuple[slice, np.ndarray]]:
 def thread_count() -> int:
     """Returns one thread for each core that this process may use, or `NUMBA_NUM_THREADS`."""
     return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def _start(job: Callable[[], T]) -> Callable[[], T]:
+    """Returns what gives the job's result."""
+    try:
+        return _pool().submit(job).result
+    except RuntimeError:  # Python lets a pool take no more work once the main thread has ended.
+        return job
 
 
 @functools.cache

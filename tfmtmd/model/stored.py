@@ -26,10 +26,10 @@ class StoredModel:
     weights: Mapping[str, np.ndarray]
 
     def weight(self, name: str, *shape: int) -> np.ndarray:
-        """Returns a float32 weight, having checked its shape: compiled code checks no bounds."""
+        """Returns a float32 weight, having checked it: compiled code checks no bounds."""
         array = self.weights[name]
-        if array.shape != shape:
-            raise ValueError(f"{name} has shape {array.shape}, not {shape}.")
+        if array.shape != shape or not np.isfinite(array).all():
+            raise ValueError(f"{name} is not {shape} finite numbers.")
         return np.ascontiguousarray(array, np.float32)
 
     def save(self, folder: Path) -> None:
@@ -54,8 +54,14 @@ def opened(folder: str | os.PathLike[str]) -> Iterator[StoredModel]:
         version = stored.pop("format_version")
         files.check_version(folder, version, FORMAT_VERSION)
         config = ModelConfig.from_json(_migrate(stored, version))
-    with files.reading(folder / WEIGHTS_FILE):
-        yield StoredModel(config, files.read_arrays(folder / WEIGHTS_FILE))
+    weights = files.read_arrays(folder / WEIGHTS_FILE)
+    try:
+        yield StoredModel(config, weights)
+    except (ValueError, TypeError, KeyError) as error:
+        raise UserError(
+            f"{folder / WEIGHTS_FILE} is damaged, or does not belong to the {CONFIG_FILE} beside "
+            "it. Restore both from a copy, or train again."
+        ) from error
 
 
 def _migrate(stored: dict[str, Any], version: int) -> dict[str, Any]:

@@ -28,6 +28,8 @@ class IdReader:
         if config.lexicon:
             symbols = _lookup(config.lexicon.symbols, config.rules.unit)
             trie = weights["lexicon/edges"], weights["lexicon/codes"]
+            if any(array.shape != (config.lexicon.edges,) for array in trie):
+                raise ValueError("The lexicon's arrays are not of its size.")
             radix = len(config.lexicon.symbols) + 1
             self._inputs.append(functools.partial(_matches, symbols, *trie, radix))
         if config.alphabet is not None:

@@ -72,7 +72,8 @@ def measure(
 
 
 def _peers(model: Model, task: str) -> Iterator[tuple[str, Tag]]:
-    if importlib.util.find_spec("torchcrf") and len(model.network.inputs) == 1:
+    is_plain = model.config.rules.unit == "char" and len(model.network.inputs) == 1
+    if importlib.util.find_spec("torchcrf") and is_plain:
         from benchmarks.torch_peer import TorchTagger
 
         routes = {name: model.config.route(name) for name in model.config.tasks}

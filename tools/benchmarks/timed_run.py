@@ -39,9 +39,10 @@ def main(started: float, args: list[str]) -> int:
     setattr(Learner, "learn", timed_learn)  # noqa: B010
     setattr(Predictor, "tag_sentences", timed_tag)  # noqa: B010
     status = train.main(args)
-    # What the first call of a kind takes beyond a later one is tracing and compiling.
+    # What the first call of a kind takes beyond a later one is tracing and compiling. A kind that
+    # is called once counts whole.
     found["compiling"] = sum(
-        max(first - statistics.median(later), 0) for first, *later in seconds.values() if later
+        max(first - statistics.median(later or [0]), 0) for first, *later in seconds.values()
     )
     found["shapes"] = sum(key[0] == "step" for key in seconds)
     print(json.dumps(found))
