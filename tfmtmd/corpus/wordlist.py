@@ -52,6 +52,13 @@ def read_word_list(name: str) -> list[Entry]:
     else:
         entries = _by_spaces([" ".join(line.split()) for line in rows.values()])
 
+    for number, entry in zip(rows, entries, strict=True):
+        if "\t" not in rows[number] and _holds_a_field(entry):
+            raise UserError(
+                f"{name}, line {number}: cannot tell the fields of {rows[number][:60]!r}. Write "
+                "the word, its frequency in plain digits, then its class; end a phrase with a tab."
+            )
+
     classes = list(dict.fromkeys(entry.word_class for entry in entries if entry.word_class))
     _log.info(
         "%s: %d entries, %d with a frequency; classes: %s%s",
@@ -70,6 +77,16 @@ def _jieba_list() -> Path:
             "extra `jieba`. For a file of that name, write ./jieba."
         )
     return Path(spec.origin).with_name("dict.txt")
+
+
+def _holds_a_field(entry: Entry) -> bool:
+    """Tells whether a word of a script without spaces has taken in an odd or misplaced field."""
+    first, *rest = entry.word.split(" ")
+    if not rest or not UNSPACED.match(first[-1]):
+        return False
+    if entry.frequency is None:
+        return bool(_NUMERAL.fullmatch(rest[0]))
+    return not entry.word_class and bool(re.fullmatch("[a-z]+", " ".join(rest)))
 
 
 def _is_csv(lines: Sequence[str]) -> bool:

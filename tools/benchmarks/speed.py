@@ -87,7 +87,8 @@ def _table(figures: Sequence[Figure]) -> str:
         ("---", "--:", "---", "--:"),
     ]
     for measure, value, unit, ratios, share in figures:
-        number = f"{value:,.0f}" if value >= 100 or isinstance(value, int) else f"{value:.1f}"
+        digits = 2 if unit == "%" else 0 if value >= 100 or isinstance(value, int) else 1
+        number = f"{value:,.{digits}f}"
         against = "; ".join(f"{ratio:.2f}x {name}" for name, ratio in ratios.items())
         rows.append((measure, f"{number} {unit}", against, "" if share is None else f"{share:.0%}"))
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

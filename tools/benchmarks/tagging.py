@@ -1,5 +1,6 @@
 """Tagging speed, from raw text to spans: tfmtmd, its export, PyTorch and jieba."""
 
+import dataclasses
 import functools
 import importlib.util
 import logging
@@ -16,6 +17,7 @@ from benchmarks.timing import Figure, Race
 from tfmtmd import Tagger
 from tfmtmd.model.model import Model
 from tfmtmd.serving.saved_model import export
+from tfmtmd.tagging.predictor import Predictor
 
 _SENTENCE_LENGTH, _SENTENCE_REPEATS = 50, 100
 _BATCH_SIZE = 64
@@ -69,6 +71,18 @@ def measure(
     for name in (_PLAIN, "spans and probabilities", *({torch} & peers.keys())):
         ratios = {torch: waits[torch] / waits[name]} if torch in peers and name in ours else {}
         yield Figure(f"one sentence, {name}", 1000 * waits[name], "ms", ratios)
+    yield Figure("as one line, spans that a single pass finds too", _agreement(model, texts), "%")
+
+
+def _agreement(model: Model, texts: Sequence[str]) -> float:
+    """Tags the texts run together, in the model's windows and in one that holds them all."""
+    line, stored = "".join(texts), model.snapshot()
+    rules = dataclasses.replace(model.config.rules, window=len(line) + model.config.rules.window)
+    whole = dataclasses.replace(stored, config=dataclasses.replace(model.config, rules=rules))
+    windowed, single = (
+        set(Tagger(Predictor(m)).tag([line], scores=False)[0]) for m in (stored, whole)
+    )
+    return 200 * len(windowed & single) / max(len(windowed) + len(single), 1)
 
 
 def _peers(model: Model, task: str) -> Iterator[tuple[str, Tag]]:
