@@ -8,6 +8,7 @@ import pytest
 
 from tests import support
 from tfmtmd.layers import addons
+from tfmtmd.training import learner as learner_module
 from tfmtmd.training import optimizers
 from tfmtmd.training.batches import Batch
 from tfmtmd.training.learner import Learner
@@ -23,10 +24,12 @@ def weights_after_steps(**options):
     chance = np.random.default_rng(0)
     tags = np.tile(np.array([4, 0, 5, 6, 7, 0, 0], np.int32), (4, 1))
     losses = []
-    for lengths in ([7, 5, 1, 0], [2, 6, 7, 5], [1, 0, 0, 0]):
+    for lengths in ([7, 5, 1, 0], [2, 6, 7, 5], [1, 0, 0, 0], [1, 1, 0, 0], [2, 2, 1, 1]):
         ids = chance.integers(0, [10, 5, *[7] * 12], (4, 7, 14), np.int32)
+        ids[np.arange(7) >= np.array(lengths)[:, None]] = 0
         batch = Batch(0, ids, tags, np.array(lengths, np.int32))
         losses.append(learner.learn(batch, config.route("ner"), 0.01))
+    learner.settle()
     return losses, learner.model.network.to_arrays(), learner.optimizer_arrays()
 
 
@@ -38,15 +41,20 @@ def plain():
 
 
 @pytest.mark.parametrize(
-    ("engine", "crf", "xla"),
+    ("engine", "crf", "xla", "by_rows"),
     [
-        ("kernels", "native", "off"),
-        ("kernels", "addons", "off"),
-        ("kernels", "addons", "on"),
-        ("graph", "native", "on"),
+        ("kernels", "native", "off", False),
+        ("kernels", "native", "off", True),
+        ("kernels", "addons", "off", False),
+        ("kernels", "addons", "on", False),
+        ("graph", "native", "on", True),
     ],
 )
-def test_losses_weights_and_optimizer_state_are_the_same(plain, engine, crf, xla):
+def test_losses_weights_and_optimizer_state_are_the_same(
+    plain, engine, crf, xla, by_rows, monkeypatch
+):
+    if by_rows:
+        monkeypatch.setattr(learner_module, "_LARGE_TABLE", 0)
     if crf == "addons" and not addons.installed():
         pytest.skip("tensorflow-addons is not installed")
     losses, *states = weights_after_steps(engine=engine, crf=crf, xla=xla)

@@ -9,7 +9,7 @@ from tests import support
 from tfmtmd import Tagger, UserError, train
 from tfmtmd.model import units
 from tfmtmd.model.model import Model
-from tfmtmd.training import loop
+from tfmtmd.training import learner, loop
 from tfmtmd.training.learner import Learner
 from tfmtmd.training.plan import make_plan
 from tfmtmd.training.settings import Settings
@@ -132,6 +132,7 @@ def test_a_run_keeps_frozen_vectors_and_resumes_only_on_the_same_files(
     chinese, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(learner, "_LARGE_TABLE", 0)
     flags = [
         f"--dataset=task=seg,domain=news,train={chinese[0]}",
         *(*support.SMALL, *support.write_inputs(tmp_path), "--epochs=3"),

@@ -1,19 +1,24 @@
 """A model with its optimizer: one step of training, and the state that a checkpoint keeps."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from tfmtmd.model.config import ModelConfig, Route
+from tfmtmd.model.inputs.vectors import UnitVectors
 from tfmtmd.model.model import Model
 from tfmtmd.training.batches import Batch
 from tfmtmd.training.gradients import by_graph, by_kernels
-from tfmtmd.training.optimizers import OPTIMIZERS
+from tfmtmd.training.optimizers import OPTIMIZERS, RowAdam, summed_by_row
 from tfmtmd.training.settings import Settings
 
+# Up to this many numbers, a pass over a whole table costs little beside the rest of a step.
+_LARGE_TABLE = 1_000_000
 _MATRIX, _VECTOR = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
 _IDS = tf.TensorSpec([None, None, None], tf.int32)
 _STEP_INPUTS = [_IDS, _MATRIX, _VECTOR, tf.TensorSpec([], tf.int32), tf.TensorSpec([])]
@@ -42,6 +47,12 @@ class Learner:
         self.model.network.assign_some(given)
         self._optimizer = OPTIMIZERS[settings.optimizer](name="optimizer")
         self._optimizer.build(weights)
+        self._large_tables = [
+            (layer, RowAdam(self._optimizer, layer.embeddings))
+            for layer in self.model.network.inputs
+            if settings.optimizer == "adam" and isinstance(layer, UnitVectors)
+            if math.prod(layer.embeddings.shape) > _LARGE_TABLE
+        ]
         # The domain and the rate are inputs, so the datasets of one CRF share its compiled steps.
         self._steps: dict[str, Callable[..., tf.Tensor]] = {
             head: tf.function(
@@ -58,6 +69,11 @@ class Learner:
         return float(
             step(batch.ids, batch.tags, batch.lengths, np.int32(route.domain), np.float32(lr))
         )
+
+    def settle(self) -> None:
+        """Brings every weight and the optimizer up to date. Must precede any use but `learn`."""
+        for _, table in self._large_tables:
+            table.catch_up()
 
     def seed_dropout(self, random: np.random.Generator) -> None:
         """Restarts the dropout masks, so that they are no part of a checkpoint."""
@@ -83,13 +99,26 @@ class Learner:
         lr: tf.Tensor,
     ) -> tf.Tensor:
         network, settings = self.model.network, self._settings
+        for layer, table in self._large_tables:
+            table.catch_up(layer.learnt_rows(ids[:, :, network.columns[layer.name]]))
         differentiate = by_kernels if settings.engine == "kernels" else by_graph
         total, gradients = differentiate(network, settings, head, ids, tags, lengths, domain)
-        gradients = list(map(tf.convert_to_tensor, gradients))
-        # A fixed divisor makes a sentence count the same in a full batch and a short one.
-        divisor = tf.constant(settings.batch_size, tf.float32)
-        if settings.clip_norm:
-            divisor = tf.maximum(divisor, tf.linalg.global_norm(gradients) / settings.clip_norm)
-        self._optimizer.learning_rate.assign(lr)
-        self._optimizer.apply([g * (1 / divisor) for g in gradients], network.weights_in_use(head))
+        self._update(network.weights_in_use(head), gradients, lr)
         return total
+
+    def _update(self, weights: list[keras.Variable], gradients: list[Any], lr: tf.Tensor) -> None:
+        by_path = dict(zip((weight.path for weight in weights), gradients, strict=True))
+        sparse = [
+            summed_by_row(by_path.pop(layer.embeddings.path)) for layer, _ in self._large_tables
+        ]
+        dense = list(map(tf.convert_to_tensor, by_path.values()))
+        # A fixed divisor makes a sentence count the same in a full batch and a short one.
+        divisor = tf.constant(self._settings.batch_size, tf.float32)
+        if most := self._settings.clip_norm:
+            divisor = tf.maximum(divisor, tf.linalg.global_norm(dense + sparse) / most)
+
+        self._optimizer.learning_rate.assign(lr)
+        others = [weight for weight in weights if weight.path in by_path]
+        self._optimizer.apply([gradient * (1 / divisor) for gradient in dense], others)
+        for (_, table), gradient in zip(self._large_tables, sparse, strict=True):
+            table.update(tf.IndexedSlices(gradient.values / divisor, gradient.indices))

@@ -114,6 +114,7 @@ class _Run:
                 )
             totals[batch.feed] += loss
             sentences[batch.feed] += np.count_nonzero(batch.lengths)
+        self._learner.settle()
         if not all(
             np.isfinite(a).all() for a in self._model.network.to_arrays(frozen=False).values()
         ):

@@ -1,11 +1,16 @@
 """The same tagger from stock Keras layers and the loss of tensorflow-addons."""
 
+import warnings
+
 import keras
 import tensorflow as tf
 
 from tfmtmd.layers import addons
 from tfmtmd.model.config import ModelConfig
 from tfmtmd.training.batches import Batch
+
+# The LSTM does obey the mask. Keras warns that it is not passed on, and nothing later needs it.
+warnings.filterwarnings("ignore", ".*was passed an input with a mask")
 
 
 class KerasTagger:

@@ -27,12 +27,16 @@ class UnitVectors(Input):
     def read(self, units: Units) -> tf.Tensor:
         return self.look_up(units.keys)[:, None]
 
+    def learnt_rows(self, ids: tf.Tensor) -> tf.Tensor:
+        """Returns the row of `embeddings` that is read for each id."""
+        return tf.where(ids < self.embeddings.shape[0], ids, UNKNOWN_ID)
+
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         ids = ids[..., 0]
         if self.frozen is None:
             return tf.gather(self.embeddings.value, ids)
         beyond = ids - self.embeddings.shape[0]
-        learnt = tf.gather(self.embeddings.value, tf.where(beyond < 0, ids, UNKNOWN_ID))
+        learnt = tf.gather(self.embeddings.value, self.learnt_rows(ids))
         frozen = tf.gather(self.frozen.value, tf.maximum(beyond, 0))
         return tf.where(beyond[..., None] < 0, learnt, frozen)
 
