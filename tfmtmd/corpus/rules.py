@@ -85,11 +85,10 @@ def _folds(folds: frozenset[str]) -> Pairs:
 
 @functools.cache
 def _kinds() -> Pairs:
-    def kind(point: int) -> int:
-        char = chr(point)
+    def kind(char: str, category: str) -> int:
         # Variation selectors and the keycap are marks, but follow emoji rather than letters.
-        if unicodedata.category(char)[0] in "LMN" and not (0xFE00 <= point <= 0xFE0F):
-            return Kind.SYMBOL if point == 0x20E3 else Kind.LETTER
+        if category[0] in "LMN" and not ("\ufe00" <= char <= "\ufe0f"):
+            return Kind.SYMBOL if char == "\u20e3" else Kind.LETTER
         return Kind.SPACE if char.isspace() else Kind.SYMBOL
 
     return _runs(kind)
@@ -100,9 +99,20 @@ def shapes() -> Pairs:
     """Returns sorted pairs of a code point and the `Shape` of all from it to the next pair."""
     known = {"Lu": Shape.UPPER, "Lt": Shape.UPPER, "Ll": Shape.LOWER, "Nd": Shape.DIGIT}
     known |= dict.fromkeys(("Lm", "Lo"), Shape.CASELESS)
-    return _runs(lambda point: known.get(unicodedata.category(chr(point)), Shape.OTHER))
+    return _runs(lambda _, category: known.get(category, Shape.OTHER))
 
 
-def _runs(value_of: Callable[[int], int]) -> Pairs:
-    runs = itertools.groupby(range(sys.maxunicode + 1), value_of)
-    return tuple((next(points), int(value)) for value, points in runs)
+def _runs(value_of: Callable[[str, str], int]) -> Pairs:
+    """Returns where the value of a character and its Unicode category changes, and to what."""
+    pairs: list[tuple[int, int]] = []
+    start = 0
+    categories = map(unicodedata.category, map(chr, range(sys.maxunicode + 1)))
+    for category, run in itertools.groupby(categories):
+        end = start + len(list(run))
+        # Most code points are unassigned, private or plain letters, and a run of those is alike.
+        for point in range(start, start + 1 if category in ("Cn", "Co", "Lo") else end):
+            value = int(value_of(chr(point), category))
+            if not pairs or pairs[-1][1] != value:
+                pairs.append((point, value))
+        start = end
+    return tuple(pairs)

@@ -34,6 +34,10 @@ class Tagset:
     def _index(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.names)}
 
+    @functools.cached_property
+    def _begins(self) -> dict[str, int]:
+        return {label: self._index[f"B-{label}"] for label in self.labels}
+
     def has_role(self, roles: str) -> np.ndarray:
         """Tells for each tag whether its role is among `roles`, such as "BS"."""
         return np.array([name[0] in roles for name in self.names])
@@ -78,11 +82,13 @@ class Tagset:
 
     def encode(self, spans: Iterable[Span], length: int) -> np.ndarray:
         """Returns the tag indices of a sequence with these spans."""
-        tags = [0] * length
+        tags, begins = [0] * length, self._begins
         for start, end, label in spans:
-            begin = self._index[f"B-{label}"]
+            begin = begins[label]
             if end - start == 1:
                 tags[start] = begin + 3
-            else:
-                tags[start:end] = [begin, *[begin + 1] * (end - start - 2), begin + 2]
+                continue
+            tags[start], tags[end - 1] = begin, begin + 2
+            if end - start > 2:
+                tags[start + 1 : end - 1] = [begin + 1] * (end - start - 2)
         return np.array(tags, np.int32)

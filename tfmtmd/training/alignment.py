@@ -44,13 +44,20 @@ class Census:
 
     def add(self, units: Units) -> None:
         bigrams, points = self._asked
-        self.units.update(units.cut.spell())
+        cut = units.cut
+        if (cut.ends - cut.starts == 1).all():
+            found = np.unique(cut.points[cut.starts], return_index=True, return_counts=True)
+            # The order of first occurrence settles ties in the vocabulary.
+            ranked = np.array(found)[:, found[1].argsort()].tolist()
+            self.units.update({chr(point): count for point, _, count in zip(*ranked, strict=True)})
+        else:
+            self.units.update(cut.spell())
         if bigrams:
             self.bigrams.update(
                 {bigram_key(n): k for n, k in _count(bigram_numbers(units)) if n >= 0}
             )
         if points:
-            self.points.update(dict(_count(units.cut.written)))
+            self.points.update(dict(_count(cut.written)))
 
 
 def align(

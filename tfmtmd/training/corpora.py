@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_SENTENCES_PER_UPDATE = 1000
-
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
@@ -58,15 +56,16 @@ class Corpus:
     def fingerprint(self) -> str:
         """Returns a hash of all the sentences, wherever they came from."""
         digest = hashlib.sha256()
+        span_json = functools.lru_cache(1 << 16)(json.dumps)
         for split in (self.train, self.dev, self.test):
-            # The JSON list of all sentences, without holding it whole.
+            # The JSON list of each sentence's text, spans and tokens, without holding it whole.
             digest.update(b"[")
-            for first in range(0, len(split), _SENTENCES_PER_UPDATE):
-                rows = [
-                    (s.text, s.spans, s.tokens)
-                    for s in split[first : first + _SENTENCES_PER_UPDATE]
-                ]
-                digest.update(b", " * bool(first) + json.dumps(rows).encode()[1:-1])
+            for index, sentence in enumerate(split):
+                spans, tokens = (
+                    ", ".join(map(span_json, x)) for x in (sentence.spans, sentence.tokens)
+                )
+                row = f"[{json.dumps(sentence.text)}, [{spans}], [{tokens}]]"
+                digest.update(b", " * bool(index) + row.encode())
             digest.update(b"]")
         return digest.hexdigest()
 

@@ -1,7 +1,9 @@
 """A batch's loss and its gradients, by either engine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import keras
 import tensorflow as tf
 
 from tfmtmd.layers import CRF
@@ -9,8 +11,8 @@ from tfmtmd.model.network import Network
 from tfmtmd.training import kernel_ops
 from tfmtmd.training.settings import Settings
 
-Result = tuple[tf.Tensor, list[tf.Tensor]]
-"""The summed negative log-likelihood, and its gradient for each of `Network.weights_in_use`."""
+Result = tuple[tf.Tensor, dict[str, Any]]
+"""The summed negative log-likelihood, and by path its gradient for each weight in use."""
 
 
 def by_kernels(
@@ -29,11 +31,15 @@ def by_kernels(
         embedded = network.embed(tf.gather_nd(ids, live), training=True)
         states = network.state_dropout(kernel_ops.encode(network, embedded, lengths), training=True)
         scores = network.scores(states, domain, head)
-        if settings.crf == "native":
-            total = -kernel_ops.log_likelihood(crf, scores, tf.gather_nd(tags, live), lengths)
-        else:
-            total = _padded_loss(crf, settings, scores, live, tags, lengths)
-    return total, tape.gradient(total, network.weights_in_use(head))
+    if settings.crf == "native":
+        total, (d_scores, *d_chain) = kernel_ops.loss(
+            crf, scores, tf.gather_nd(tags, live), lengths
+        )
+    else:
+        total, (d_scores, *d_chain) = _padded_loss(crf, settings, scores, live, tags, lengths)
+    gradients = _by_path(kernel_ops.chain_weights(crf), d_chain)
+    below = [weight for weight in network.weights_in_use(head) if weight.path not in gradients]
+    return total, gradients | _by_path(below, tape.gradient(scores, below, d_scores))
 
 
 def by_graph(
@@ -64,7 +70,8 @@ def by_graph(
 
     differentiate = _with_gradients(loss, network.weights_above_inputs(head), settings)
     total, (d_embedded, *gradients) = differentiate(embedded, noise, tags, lengths, domain)
-    return total, gradients + tape.gradient(embedded, network.input_weights(), d_embedded)
+    gradients += tape.gradient(embedded, network.input_weights(), d_embedded)
+    return total, _by_path(network.weights_in_use(head), gradients)
 
 
 def _padded_loss(
@@ -74,11 +81,8 @@ def _padded_loss(
     live: tf.Tensor,
     tags: tf.Tensor,
     lengths: tf.Tensor,
-) -> tf.Tensor:
-    """Returns the layer's own loss, for the `scores` of the `live` places of a batch.
-
-    Its gradient is taken along with it, in one compiled piece.
-    """
+) -> tuple[tf.Tensor, list[tf.Tensor]]:
+    """Does what `kernel_ops.loss` does, by the layer, for the `live` places of a batch."""
     if settings.xla == "on":
         tags, lengths = _to_few_shapes(tags, lengths, settings.batch_size)
     scores = tf.scatter_nd(live, scores, tf.concat([tf.shape(tags, tf.int64), [crf.num_tags]], 0))
@@ -86,16 +90,9 @@ def _padded_loss(
     def loss(scores: tf.Tensor, tags: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         return -tf.reduce_sum(crf.log_likelihood(scores, tags, lengths))
 
-    weights = [crf.transitions, crf.starts, crf.ends]
-    total, gradients = _with_gradients(loss, weights, settings)(
-        tf.stop_gradient(scores), tags, lengths
-    )
-
-    @tf.custom_gradient
-    def attached(*_: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor]]]:
-        return total, lambda upstream: [upstream * gradient for gradient in gradients]
-
-    return attached(scores, *map(tf.convert_to_tensor, weights))
+    differentiate = _with_gradients(loss, kernel_ops.chain_weights(crf), settings)
+    total, (d_scores, *d_chain) = differentiate(scores, tags, lengths)
+    return total, [tf.gather_nd(d_scores, live), *d_chain]
 
 
 def _to_few_shapes(tags: tf.Tensor, lengths: tf.Tensor, batch_size: int) -> list[tf.Tensor]:
@@ -108,14 +105,18 @@ def _to_few_shapes(tags: tf.Tensor, lengths: tf.Tensor, batch_size: int) -> list
 
 
 def _with_gradients(
-    loss: Callable[..., tf.Tensor], weights: list[tf.Variable], settings: Settings
-) -> Callable[..., Result]:
+    loss: Callable[..., tf.Tensor], weights: Sequence[keras.Variable], settings: Settings
+) -> Callable[..., Any]:
     """Makes `loss` also return the gradients of its first argument and of `weights`."""
 
-    def differentiate(first: tf.Tensor, *others: tf.Tensor) -> Result:
+    def differentiate(first: tf.Tensor, *others: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
         with tf.GradientTape() as tape:
             tape.watch(first)
             total = loss(first, *others)
         return total, list(map(tf.convert_to_tensor, tape.gradient(total, [first, *weights])))
 
     return tf.function(differentiate, autograph=False, jit_compile=settings.xla == "on")
+
+
+def _by_path(weights: Sequence[keras.Variable], gradients: Sequence[Any]) -> dict[str, Any]:
+    return {weight.path: gradient for weight, gradient in zip(weights, gradients, strict=True)}

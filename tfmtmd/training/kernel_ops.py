@@ -1,8 +1,9 @@
-"""The kernels as differentiable ops of a graph. Such a graph runs in this process only."""
+"""The kernels as ops of a graph. Such a graph runs in this process only."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -37,20 +38,23 @@ def encode(network: Network, embedded: tf.Tensor, lengths: tf.Tensor) -> tf.Tens
     return states(embedded, *map(tf.convert_to_tensor, network.bilstm.weights))
 
 
-def log_likelihood(crf: CRF, scores: tf.Tensor, tags: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-    """Returns the summed log-probability of `tags`, laid end to end, with its gradient."""
+def loss(
+    crf: CRF, scores: tf.Tensor, tags: tf.Tensor, lengths: tf.Tensor
+) -> tuple[tf.Tensor, list[tf.Tensor]]:
+    """Returns the summed loss of `tags`, and its gradients for `scores` and the `chain_weights`."""
     legal = crf.legal_transitions, crf.legal_starts, crf.legal_ends
+    weights = list(map(tf.convert_to_tensor, chain_weights(crf)))
 
     def run(*arrays: np.ndarray) -> list[np.ndarray]:
         return Chain(*legal, *arrays[3:]).log_likelihood(*arrays[:3])
 
-    @tf.custom_gradient
-    def total(scores: tf.Tensor, *weights: tf.Tensor) -> tuple[tf.Tensor, Any]:
-        specs = [tf.TensorSpec([]), *map(tf.TensorSpec.from_tensor, (scores, *weights))]
-        value, *gradients = _call(run, [scores, tags, lengths, *weights], *specs)
-        return value, lambda upstream: [upstream * gradient for gradient in gradients]
+    specs = [tf.TensorSpec([]), *map(tf.TensorSpec.from_tensor, (scores, *weights))]
+    total, *gradients = map(tf.negative, _call(run, [scores, tags, lengths, *weights], *specs))
+    return total, gradients
 
-    return total(scores, *map(tf.convert_to_tensor, (crf.transitions, crf.starts, crf.ends)))
+
+def chain_weights(crf: CRF) -> list[keras.Variable]:
+    return [crf.transitions, crf.starts, crf.ends]
 
 
 def _call(

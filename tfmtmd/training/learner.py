@@ -106,19 +106,20 @@ class Learner:
         self._update(network.weights_in_use(head), gradients, lr)
         return total
 
-    def _update(self, weights: list[keras.Variable], gradients: list[Any], lr: tf.Tensor) -> None:
-        by_path = dict(zip((weight.path for weight in weights), gradients, strict=True))
+    def _update(
+        self, weights: list[keras.Variable], by_path: dict[str, Any], lr: tf.Tensor
+    ) -> None:
         sparse = [
             summed_by_row(by_path.pop(layer.embeddings.path)) for layer, _ in self._large_tables
         ]
-        dense = list(map(tf.convert_to_tensor, by_path.values()))
+        others = [weight for weight in weights if weight.path in by_path]
+        dense = [tf.convert_to_tensor(by_path[weight.path]) for weight in others]
         # A fixed divisor makes a sentence count the same in a full batch and a short one.
         divisor = tf.constant(self._settings.batch_size, tf.float32)
         if most := self._settings.clip_norm:
             divisor = tf.maximum(divisor, tf.linalg.global_norm(dense + sparse) / most)
 
         self._optimizer.learning_rate.assign(lr)
-        others = [weight for weight in weights if weight.path in by_path]
         self._optimizer.apply([gradient * (1 / divisor) for gradient in dense], others)
         for (_, table), gradient in zip(self._large_tables, sparse, strict=True):
             table.update(tf.IndexedSlices(gradient.values / divisor, gradient.indices))

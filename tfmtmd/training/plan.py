@@ -135,7 +135,8 @@ def _examples(
     examples = []
     cut_spans = done = 0
     for sentence in sentences:
-        cut_spans += sum(span.end - span.start > window for span in sentence.spans)
+        if sentence.length > window:
+            cut_spans += sum(span.end - span.start > window for span in sentence.spans)
         for start, end, spans in cut_to_window(sentence.length, sentence.spans, window):
             its_ids = ids[done + start : done + end]
             examples.append(Example(its_ids, tagset.encode(spans, end - start)))

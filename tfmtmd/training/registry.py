@@ -7,7 +7,7 @@ import itertools
 import logging
 import operator
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from tfmtmd import errors
-from tfmtmd.corpus.sentence import Sentence, shared_span
+from tfmtmd.corpus.sentence import Sentence, Span, shared_span
 from tfmtmd.errors import UserError
 
 _log = logging.getLogger(__name__)
@@ -114,18 +114,20 @@ def _find_builder(name: str, data_dir: str | None) -> Any:
 
 
 def _sentences(batch: dict[str, Any]) -> Iterator[Sentence]:
-    def rows(feature: str, *keys: str) -> Iterator[tuple[Any, ...]]:
-        return zip(*(_lists(batch[f"{feature}/{key}"]) for key in keys), strict=True)
-
-    spans, tokens = rows("spans", "start", "end", "label"), rows("tokens", "start", "end")
-    for text, (starts, ends, labels), edges in zip(
-        batch["text"].numpy(), spans, tokens, strict=True
-    ):
-        names = (sys.intern(label.decode()) for label in labels)
-        its_spans = tuple(map(shared_span, starts, ends, names))
-        yield Sentence(text.decode(), its_spans, tuple(zip(*edges, strict=True)))
+    spans = _rows(batch, "spans", ("start", "end", "label"), _span)
+    tokens = _rows(batch, "tokens", ("start", "end"), lambda start, end: (start, end))
+    return map(Sentence, map(bytes.decode, batch["text"].numpy()), spans, tokens)
 
 
-def _lists(rows: tf.RaggedTensor) -> list[list[Any]]:
-    values, splits = rows.flat_values.numpy().tolist(), rows.row_splits.numpy().tolist()
-    return [values[start:end] for start, end in itertools.pairwise(splits)]
+def _span(start: int, end: int, label: bytes) -> Span:
+    return shared_span(start, end, sys.intern(label.decode()))
+
+
+def _rows(
+    batch: dict[str, Any], feature: str, keys: Sequence[str], make: Callable[..., Any]
+) -> list[tuple[Any, ...]]:
+    """Returns each example's entries of a feature. Most recur, and each is made only once."""
+    columns = [batch[f"{feature}/{key}"] for key in keys]
+    entries = list(map(functools.cache(make), *(c.flat_values.numpy().tolist() for c in columns)))
+    borders = itertools.pairwise(columns[0].row_splits.numpy().tolist())
+    return [tuple(entries[first:last]) for first, last in borders]
