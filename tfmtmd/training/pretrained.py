@@ -16,6 +16,8 @@ from tfmtmd.vectors.files import read_blocks
 
 _log = logging.getLogger(__name__)
 
+_NAMES = {("char", 1): "one character", ("char", 2): "two characters", ("word", 1): "one token"}
+
 
 class Table(NamedTuple):
     """An embedding, its first vectors by id, and for each id whether the file gave its vector."""
@@ -106,9 +108,6 @@ def make_table(
     return Table(
         Embedding(vocabulary, known.shape[1], len(vocabulary) - len(learnt)), matrix, given
     )
-
-
-_NAMES = {("char", 1): "one character", ("char", 2): "two characters", ("word", 1): "one token"}
 
 
 def _keys(words: Sequence[str], rules: TextRules, width: int) -> Iterator[str | None]:
