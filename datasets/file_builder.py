@@ -14,8 +14,8 @@ from typing import Any, ClassVar, TypeVar
 import tensorflow_datasets as tfds
 from tensorflow_datasets.core.download import download_manager, downloader
 
-from tfmtmd.corpus.sentence import split_by_position
 from tfmtmd.errors import UserError
+from tfmtmd.text.spans import split_by_position
 
 from . import sources
 

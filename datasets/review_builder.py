@@ -8,9 +8,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from tfmtmd.corpus import ratings, review_rows
-from tfmtmd.corpus.lines import split_lines
 from tfmtmd.corpus.review_record import Review, with_text
 from tfmtmd.errors import UserError
+from tfmtmd.io.lines import split_lines
 
 from . import sources
 from .file_builder import FileBuilder

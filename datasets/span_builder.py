@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus.lines import split_lines
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.io.lines import split_lines
+from tfmtmd.text.spans import Sentence, Span
 
 from . import sources
 from .file_builder import FileBuilder

@@ -7,13 +7,13 @@ import numpy as np
 from absl import flags
 
 from tfmtmd.cli import settings_flags
-from tfmtmd.corpus.rules import TextRules, shapes
-from tfmtmd.corpus.tagset import Tagset
 from tfmtmd.model.config import Embedding, Lexicon, ModelConfig, Source
 from tfmtmd.model.features import make_trie
-from tfmtmd.model.model import Model
+from tfmtmd.network.model import Model
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.tagger import Tagger
+from tfmtmd.text.rules import TextRules, shapes
+from tfmtmd.text.tagset import Tagset
 
 SMALL = ["--embedding_dim=12", "--hidden_dim=12", "--batch_size=8", "--lr=0.03"]
 PLACES = ["北京", "上海", "哈尔滨"]

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from absl import flags
 
-from tfmtmd import files
 from tfmtmd.cli import command, settings_flags, text_flags
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
 from tfmtmd.vectors import counts_file
 from tfmtmd.vectors.files import read_vectors
 from tfmtmd.vectors.report import PLOT_SUFFIXES

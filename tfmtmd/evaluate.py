@@ -15,17 +15,17 @@ from pathlib import Path
 
 from absl import flags
 
-from tfmtmd import files
 from tfmtmd.cli import command, settings_flags
 from tfmtmd.corpus import partial
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.corpus.formats import FORMATS
-from tfmtmd.corpus.lines import read_lines
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
+from tfmtmd.io.lines import read_lines
 from tfmtmd.report.page import page
 from tfmtmd.scoring.files import score_files
 from tfmtmd.scoring.outcome import Outcome
 from tfmtmd.scoring.tables import metrics_table, score_table
-from tfmtmd.training.spec import DatasetSpec
 
 _MODEL_FLAGS = ("model_dir", "baseline", "dataset", "split", "unseen", "manual_dir", "data_dir")
 _FILE_FLAGS = ("predicted", "gold", "strict", "format", "annotates")
@@ -102,7 +102,7 @@ def _score_model(values: flags.FlagValues, words: set[str] | None) -> str:
     command.require(values, "model_dir")
     if values.encoding and words is None:
         raise UserError("A dataset's encoding is given as encoding= in its --dataset.")
-    specs = [DatasetSpec.parse(text) for text in values.dataset]
+    specs = [Dataset.parse(text) for text in values.dataset]
     command.start_tensorflow()
     from tfmtmd.training.evaluation import Evaluator
 
@@ -121,7 +121,7 @@ def _score_model(values: flags.FlagValues, words: set[str] | None) -> str:
 
 
 def _report_model(
-    values: flags.FlagValues, specs: Sequence[DatasetSpec], outcomes: dict[str, Outcome]
+    values: flags.FlagValues, specs: Sequence[Dataset], outcomes: dict[str, Outcome]
 ) -> None:
     from tfmtmd.training.folder import RunFolder
 

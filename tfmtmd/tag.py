@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from tfmtmd import files
 from tfmtmd.cli import command, tag_output, tag_records
 from tfmtmd.cli.stream import line_groups
 from tfmtmd.errors import UserError
-from tfmtmd.writers.record import Record, Writer
+from tfmtmd.io import files
+from tfmtmd.tagging.writers.record import Record, Writer
 
 if TYPE_CHECKING:
     from tfmtmd.serving.client import Client

@@ -13,7 +13,7 @@ from absl import flags
 
 from tfmtmd.cli import command, settings_flags
 from tfmtmd.scoring.tables import metrics_table
-from tfmtmd.training.job import job_of
+from tfmtmd.training.distribute.job import job_of
 
 
 def _define_flags(values: flags.FlagValues) -> None:

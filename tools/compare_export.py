@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from tfmtmd import Tagger
-from tfmtmd.model.cores import CORES
-from tfmtmd.serving.agreement import spans_in
+from tfmtmd.serving.graph.backends import BACKENDS
+from tfmtmd.serving.parity import spans_in
 from tfmtmd.serving.records import Call
 from tfmtmd.serving.replay import Servable
 from tfmtmd.serving.saved_model import export
-from tfmtmd.training.registry import BuiltCorpus
+from tfmtmd.training.prepare.builders import BuiltCorpus
 
 _TEXTS_PER_REQUEST = 256
 
@@ -24,7 +24,7 @@ def main(model_dir: str, manual_dir: str) -> None:
     corpora = (BuiltCorpus(name, manual_dir, None) for name in ("weibo_ner", "sighan2005/pku"))
     texts = [sentence.text for corpus in corpora for sentence in corpus.read("test")]
     tagger = Tagger.load(model_dir)
-    for target in CORES:
+    for target in BACKENDS:
         with tempfile.TemporaryDirectory() as folder:
             servable = Servable(Path(export(model_dir, folder, target)))
         spans, unlike, gaps = 0, 0, [0.0]

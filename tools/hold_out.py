@@ -16,7 +16,7 @@ from pathlib import Path
 from absl import flags
 
 from tfmtmd.cli import command, settings_flags
-from tfmtmd.corpus import texts
+from tfmtmd.corpus.raw import texts
 
 _log = logging.getLogger("tfmtmd.hold_out")
 
@@ -47,7 +47,7 @@ def _squeezed(text: str) -> str:
 
 def _scored_sentences(values: flags.FlagValues) -> Iterator[str]:
     command.start_tensorflow()
-    from tfmtmd.training.registry import BuiltCorpus
+    from tfmtmd.training.prepare.builders import BuiltCorpus
 
     for name in values.tfds:
         built = BuiltCorpus(name, values.manual_dir, values.data_dir)

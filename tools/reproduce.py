@@ -16,8 +16,8 @@ from reproduction import best, paper, plot
 from reproduction.runs import Runs
 from reproduction.tables import LEGEND
 
-from tfmtmd import files
 from tfmtmd.cli import command, settings_flags
+from tfmtmd.io import files
 
 _STUDIES = {"best": best.TABLES, "paper": paper.TABLES}
 

@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import ace_files, ace_sentences, flattening
-from tfmtmd.corpus.sentence import Sentence, Span, split_by_position
 from tfmtmd.errors import UserError
+from tfmtmd.text import flattening
+from tfmtmd.text.spans import Sentence, Span, split_by_position
 
 from ..span_builder import Annotated, SpanBuilder, Splits, spans_feature, spans_value, vector
-from . import layout
+from . import ace_files, ace_sentences, layout
 
 _log = logging.getLogger(__name__)
 

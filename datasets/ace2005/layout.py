@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from importlib.resources.abc import Traversable
 
-from tfmtmd.corpus import ace_files
 from tfmtmd.errors import UserError
 
 from .. import sources
+from . import ace_files
 
 _log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus.sentence import split_by_position
 from tfmtmd.errors import UserError
+from tfmtmd.text.spans import split_by_position
 
 from ..span_builder import Annotated
 

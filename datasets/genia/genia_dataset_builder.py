@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import flattening
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.text import flattening
+from tfmtmd.text.spans import Sentence, Span
 
 from .. import sources
 from ..span_builder import Annotated, SpanBuilder, Splits, spans_feature, spans_value

@@ -4,10 +4,10 @@ import collections
 import logging
 import re
 
-from tfmtmd.corpus import columns
-from tfmtmd.corpus.lines import split_lines
-from tfmtmd.corpus.sentence import Span
+from tfmtmd.corpus.formats import columns
 from tfmtmd.errors import UserError
+from tfmtmd.io.lines import split_lines
+from tfmtmd.text.spans import Span
 
 from ..sources import Member
 from ..span_builder import Annotated

@@ -5,8 +5,8 @@ from importlib.resources.abc import Traversable
 from typing import NamedTuple, NoReturn
 from xml.parsers import expat
 
-from tfmtmd.corpus.sentence import Span
 from tfmtmd.errors import UserError
+from tfmtmd.text.spans import Span
 
 from .. import sources
 

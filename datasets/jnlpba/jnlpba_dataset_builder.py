@@ -8,11 +8,12 @@ from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import columns, schemes
-from tfmtmd.corpus.column_files import parse_table
-from tfmtmd.corpus.lines import split_lines
-from tfmtmd.corpus.sentence import Sentence
+from tfmtmd.corpus.formats import columns
+from tfmtmd.corpus.formats.column_files import parse_table
 from tfmtmd.errors import UserError
+from tfmtmd.io.lines import split_lines
+from tfmtmd.text import schemes
+from tfmtmd.text.spans import Sentence
 
 from .. import sources
 from ..genia import abstracts, terms

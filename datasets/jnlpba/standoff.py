@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from importlib.resources.abc import Traversable
 
-from tfmtmd.corpus import flattening
-from tfmtmd.corpus.lines import split_lines
-from tfmtmd.corpus.sentence import Sentence, Span
 from tfmtmd.errors import UserError
+from tfmtmd.io.lines import split_lines
+from tfmtmd.text import flattening
+from tfmtmd.text.spans import Sentence, Span
 
 from .. import sources
 from ..genia.abstracts import Abstract

@@ -9,10 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import columns, schemes
-from tfmtmd.corpus.column_files import parse_table
-from tfmtmd.corpus.table import Block, Row
+from tfmtmd.corpus.formats import columns
+from tfmtmd.corpus.formats.column_files import parse_table
+from tfmtmd.corpus.formats.table import Block, Row
 from tfmtmd.errors import UserError
+from tfmtmd.text import schemes
 
 from ..span_builder import Annotated, SpanBuilder, vector
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from tfmtmd.corpus import formats
-from tfmtmd.corpus.sentence import Sentence
 from tfmtmd.errors import UserError
+from tfmtmd.text.spans import Sentence
 
 from ..span_builder import SpanBuilder
 

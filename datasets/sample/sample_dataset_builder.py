@@ -8,9 +8,9 @@ from typing import ClassVar
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import columns
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.corpus.formats import columns
 from tfmtmd.errors import UserError
+from tfmtmd.text.spans import Sentence, Span
 
 from ..span_builder import SpanBuilder
 

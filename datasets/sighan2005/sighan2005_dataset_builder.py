@@ -7,8 +7,8 @@ from importlib.resources.abc import Traversable
 import tensorflow_datasets as tfds
 
 from tfmtmd.corpus import formats
-from tfmtmd.corpus.sentence import Sentence
 from tfmtmd.errors import UserError
+from tfmtmd.text.spans import Sentence
 
 from ..span_builder import SpanBuilder
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from tfmtmd.corpus import columns, schemes
-from tfmtmd.corpus.column_files import parse_table
-from tfmtmd.corpus.sentence import Sentence
+from tfmtmd.corpus.formats import columns
+from tfmtmd.corpus.formats.column_files import parse_table
+from tfmtmd.text import schemes
+from tfmtmd.text.spans import Sentence
 
 from ..span_builder import SpanBuilder
 

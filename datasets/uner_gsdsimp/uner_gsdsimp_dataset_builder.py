@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import columns, schemes
-from tfmtmd.corpus.column_files import parse_table
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.corpus.formats import columns
+from tfmtmd.corpus.formats.column_files import parse_table
 from tfmtmd.errors import UserError
+from tfmtmd.text import schemes
+from tfmtmd.text.spans import Sentence, Span
 
 from ..span_builder import SpanBuilder
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import columns, schemes
-from tfmtmd.corpus.column_files import parse_table
-from tfmtmd.corpus.sentence import Sentence
-from tfmtmd.corpus.table import Block, Row
+from tfmtmd.corpus.formats import columns
+from tfmtmd.corpus.formats.column_files import parse_table
+from tfmtmd.corpus.formats.table import Block, Row
+from tfmtmd.text import schemes
+from tfmtmd.text.spans import Sentence
 
 from ..span_builder import SpanBuilder
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tfmtmd.corpus import formats
-from tfmtmd.corpus.account import Choices
+from tfmtmd.corpus.diagnostics import ReaderOptions
 
 
 @pytest.fixture
@@ -14,9 +14,9 @@ def opened(tmp_path):
         if isinstance(content, list):
             content = "\n".join(map(json.dumps, content))
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        sentences, account = formats.read(tmp_path / name, Choices(**choices))
-        assert len(account.warnings()) == len(account.notices)
+        sentences, diagnostics = formats.read(tmp_path / name, ReaderOptions(**choices))
+        assert len(diagnostics.warnings()) == len(diagnostics.notices)
         mentions = [[f"{s.text[a:b]}:{label}" for a, b, label in s.spans] for s in sentences]
-        return mentions, {notice.name: tally.times for notice, tally in account.notices.items()}
+        return mentions, {notice.name: tally.times for notice, tally in diagnostics.notices.items()}
 
     return opened

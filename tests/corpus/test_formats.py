@@ -6,7 +6,7 @@ import pytest
 
 from tfmtmd import UserError
 from tfmtmd.corpus.formats import read_file
-from tfmtmd.corpus.sentence import Sentence, split_by_position
+from tfmtmd.text.spans import Sentence, split_by_position
 
 CLEAN = "Oslo\tB-LOC\nis\tO\ncold\tO\n\nAsk\tO\nEdvard\tB-PER\nMunch\tI-PER\n\n"
 

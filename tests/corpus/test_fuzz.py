@@ -7,9 +7,10 @@ import re
 
 from tests.corpus import writers
 from tfmtmd import UserError
-from tfmtmd.corpus import columns, formats
-from tfmtmd.corpus.account import Choices
-from tfmtmd.corpus.sentence import Span
+from tfmtmd.corpus import formats
+from tfmtmd.corpus.diagnostics import ReaderOptions
+from tfmtmd.corpus.formats import columns
+from tfmtmd.text.spans import Span
 
 SENTENCES = [
     columns.join_tokens(["😀", "Edvard", "Munch", ","], [Span(1, 3, "PER")], characters=False),
@@ -65,13 +66,13 @@ def test_damage_ends_in_sound_sentences_or_a_clean_error(tmp_path):
         if seed is annotations:
             (tmp_path / "a.txt").write_bytes(chance.choice([text.encode(), damaged(text, chance)]))
         format = chance.choice([None] * 24 + list(formats.FORMATS))
-        choices = Choices(format, None, chance.choice(COLUMNS), chance.choice(COLUMNS))
+        choices = ReaderOptions(format, None, chance.choice(COLUMNS), chance.choice(COLUMNS))
         try:
-            sentences, account = formats.read(path, choices)
+            sentences, diagnostics = formats.read(path, choices)
         except UserError as error:
             message = str(error)
         else:
-            read, message = read + 1, " ".join([account.summary(), *account.warnings()])
+            read, message = read + 1, " ".join([diagnostics.summary(), *diagnostics.warnings()])
             for sentence in sentences:
                 edges = [0, *(at for span in sentence.spans for at in span[:2]), len(sentence.text)]
                 assert edges == sorted(edges)

@@ -7,8 +7,8 @@ import pytest
 
 from tests.vectors.domains import FLAGS
 from tfmtmd import embed
-from tfmtmd.corpus import gigaword
-from tfmtmd.corpus.texts import read_text
+from tfmtmd.corpus.raw import gigaword
+from tfmtmd.corpus.raw.texts import read_text
 from tfmtmd.errors import UserError
 from tfmtmd.vectors import read_vectors
 

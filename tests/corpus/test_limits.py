@@ -6,7 +6,9 @@ import tracemalloc
 import pytest
 
 from tfmtmd import UserError
-from tfmtmd.corpus import compression, lines, records, reviews, xml_fields
+from tfmtmd.corpus import reviews
+from tfmtmd.corpus.raw import xml_fields
+from tfmtmd.io import compression, lines, records
 
 
 @pytest.mark.parametrize("read", [lines.read_lines, reviews.read_file])

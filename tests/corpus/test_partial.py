@@ -2,20 +2,21 @@ import json
 
 import pytest
 
-from tfmtmd.corpus import columns, formats
-from tfmtmd.corpus.account import Choices, Notice
-from tfmtmd.corpus.column_files import parse_table
+from tfmtmd.corpus import formats
+from tfmtmd.corpus.diagnostics import Notice, ReaderOptions
+from tfmtmd.corpus.formats import columns
+from tfmtmd.corpus.formats.column_files import parse_table
 from tfmtmd.corpus.relabelling import Relabelling
-from tfmtmd.corpus.schemes import Scheme
-from tfmtmd.corpus.sentence import Sentence, Span, Unknown
 from tfmtmd.errors import UserError
+from tfmtmd.text.schemes import Scheme
+from tfmtmd.text.spans import Sentence, Span, Unknown
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(content, name="corpus", **choices):
         (tmp_path / name).write_bytes(content.encode())
-        return formats.read(tmp_path / name, Choices(**choices))
+        return formats.read(tmp_path / name, ReaderOptions(**choices))
 
     return read
 
@@ -43,21 +44,21 @@ TEXT, TAGS = " ".join(WORDS), ["B-LOC", "O", *"?????"]
     ],
 )
 def test_every_format_marks_unknown_text_even_if_most_is(read, content):
-    sentences, account = read(content)
+    sentences, diagnostics = read(content)
     assert [(s.text, s.spans, s.unknown) for s in sentences] == [
         (TEXT, (Span(0, 4, "LOC"),), (Unknown(8, 26),))
     ]
-    assert account.notices[Notice.UNKNOWN].times == 1
-    assert Notice.ILL_FORMED not in account.notices
+    assert diagnostics.notices[Notice.UNKNOWN].times == 1
+    assert Notice.ILL_FORMED not in diagnostics.notices
 
 
 def test_in_offsets_it_gives_way_to_known_spans(read, tmp_path):
     (tmp_path / "a.txt").write_text("Go.\nin Oslo now\n")
     ann = "T1\t? 4 15\tin Oslo now\nT2\tLOC 7 11\tOslo\n"
-    (first, second), account = read(ann, "a.ann")
+    (first, second), diagnostics = read(ann, "a.ann")
     assert not first.unknown
     assert (second.spans, second.unknown) == ((Span(3, 7, "LOC"),), (Unknown(0, 3), Unknown(7, 11)))
-    assert list(account.notices) == [Notice.UNKNOWN]
+    assert list(diagnostics.notices) == [Notice.UNKNOWN]
 
 
 def test_numbers_may_stand_among_it_or_for_it(read):
@@ -82,9 +83,9 @@ def test_numbers_may_stand_among_it_or_for_it(read):
     ],
 )
 def test_an_edge_is_open_unless_its_tag_fixes_it(read, tags, scheme, joins, repairs):
-    (sentence,), account = read(rows("甲乙丙丁", tags.split()))
-    assert (account.scheme, sentence.unknown) == (scheme, (Unknown(1, 2, *joins),))
-    counts = {notice: tally.times for notice, tally in account.notices.items()}
+    (sentence,), diagnostics = read(rows("甲乙丙丁", tags.split()))
+    assert (diagnostics.scheme, sentence.unknown) == (scheme, (Unknown(1, 2, *joins),))
+    counts = {notice: tally.times for notice, tally in diagnostics.notices.items()}
     assert counts.get(Notice.ILL_FORMED, 0) == repairs
     assert counts.get(Notice.OPEN_EDGE, 0) == sum(joins)
 
@@ -99,16 +100,16 @@ def test_an_open_edge_takes_the_space_beside_it(read):
     ["Why RRQ\n? ?\n", json.dumps({"text": "Why ?", "label": [[0, 3, "R"], [4, 5, "?"]]})],
 )
 def test_a_part_of_speech_that_is_a_question_mark_stays_one(read, content):
-    (sentence,), account = read(content)
+    (sentence,), diagnostics = read(content)
     assert (sentence.spans[1], sentence.unknown) == (Span(4, 5, "?"), ())
-    assert list(account.notices) == [Notice.QUESTION_TAG]
+    assert list(diagnostics.notices) == [Notice.QUESTION_TAG]
     assert Relabelling.parse("?:?").apply([sentence])[0].unknown == (Unknown(4, 5),)
 
 
 def test_a_corpus_for_restoring_punctuation_keeps_its_question_marks(read):
-    (sentence,), account = read("well\t,\nare\tO\nyou\tO\nhere\t?\n")
+    (sentence,), diagnostics = read("well\t,\nare\tO\nyou\tO\nhere\t?\n")
     assert ([span.label for span in sentence.spans], sentence.unknown) == ([",", "?"], ())
-    assert list(account.notices) == [Notice.QUESTION_TAG]
+    assert list(diagnostics.notices) == [Notice.QUESTION_TAG]
 
 
 def test_segmented_questions_are_not_taken_for_tags(read):

@@ -8,10 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.corpus import writers
-from tfmtmd.corpus import columns, formats, offsets, schemes
-from tfmtmd.corpus.account import Account, Notice
-from tfmtmd.corpus.offsets import Mark, Marked
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.corpus import formats
+from tfmtmd.corpus.diagnostics import Diagnostics, Notice
+from tfmtmd.corpus.formats import columns, offsets
+from tfmtmd.corpus.formats.offsets import Mark, Marked
+from tfmtmd.text import schemes
+from tfmtmd.text.spans import Sentence, Span
 
 seeded = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 
@@ -87,11 +89,11 @@ def test_any_tags_give_spans_that_cover_all_but_o(tags):
 @seeded
 @given(free_sentences(), st.data())
 def test_every_span_is_kept_or_counted(sentence, data):
-    text, account = sentence.text, Account("data")
+    text, diagnostics = sentence.text, Diagnostics("data")
     pairs = data.draw(st.lists(st.lists(st.integers(0, len(text)), min_size=2, max_size=2)))
     marks = [Mark((tuple(sorted(pair)),), str(n), "line 1") for n, pair in enumerate(pairs)]
-    settled = offsets.settle(Marked(text, marks, 1, "line 1"), account)
-    lost = sum(tally.times for n, tally in account.notices.items() if n != Notice.PADDED)
+    settled = offsets.settle(Marked(text, marks, 1, "line 1"), diagnostics)
+    lost = sum(tally.times for n, tally in diagnostics.notices.items() if n != Notice.PADDED)
     assert len(settled.spans) + lost == len(marks)
     assert all(a.end <= b.start for a, b in itertools.pairwise(settled.spans))
     for span, mention in zip(settled.spans, settled.mentions(), strict=True):

@@ -6,7 +6,7 @@ from tfmtmd import UserError
 from tfmtmd.corpus.lookalikes import suggest
 from tfmtmd.corpus.overlap import Texts
 from tfmtmd.corpus.relabelling import Relabelling, escape
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.text.spans import Sentence, Span
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import logging
 import pytest
 
 from tfmtmd.corpus import reviews
-from tfmtmd.corpus.sentence import Span
 from tfmtmd.errors import UserError
+from tfmtmd.text.spans import Span
 
 SOUP, COLD = "Good soup, café.", 'Cold.\nThey said "soon".'
 EXPECTED = [(SOUP, "positive"), (COLD, "negative")]

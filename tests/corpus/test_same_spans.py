@@ -8,9 +8,9 @@ import pytest
 
 from tests.corpus import writers
 from tfmtmd.corpus import formats
-from tfmtmd.corpus.account import Choices
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.corpus.diagnostics import ReaderOptions
 from tfmtmd.scoring.files import score_files
+from tfmtmd.text.spans import Sentence, Span
 
 SAMPLE = Path(__file__).parents[2] / "datasets/sample/social.txt"
 
@@ -35,9 +35,9 @@ def assert_same(sentences, folder, name, saving="plain"):
             file.write_bytes(save(content))
     else:
         path.write_bytes(save(writers.FORMATS[name](sentences)))
-    found, account = formats.read(path, Choices(**writers.CHOICES.get(name, {})))
+    found, diagnostics = formats.read(path, ReaderOptions(**writers.CHOICES.get(name, {})))
     assert [(s.text, s.spans) for s in found] == [(s.text, s.spans) for s in sentences]
-    assert {notice.name for notice in account.notices} <= {"AS_UTF16", "RECOUNTED"}
+    assert {notice.name for notice in diagnostics.notices} <= {"AS_UTF16", "RECOUNTED"}
     if name in writers.WITH_TAGS:
         assert found == sentences
 

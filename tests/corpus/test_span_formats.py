@@ -6,7 +6,7 @@ import pytest
 
 from tfmtmd import UserError
 from tfmtmd.corpus import formats
-from tfmtmd.corpus.account import Choices, Notice
+from tfmtmd.corpus.diagnostics import Notice, ReaderOptions
 
 TEXT = "Ask Edvard Munch in Oslo"
 OSLO = {"start": 20, "end": 24, "label": "LOC"}
@@ -53,10 +53,10 @@ def test_spans_are_trimmed_and_flattened_and_that_is_counted(opened):
 def test_the_account_gives_the_log(tmp_path):
     path = tmp_path / "a"
     path.write_text("\n" + json.dumps([{"text": TEXT, "label": [[n, 24, "X"]]} for n in (0, 19)]))
-    _, account = formats.read(path, Choices())
-    assert account.notices == {Notice.PADDED: (1, "line 2, object 2")}
-    assert account.summary() == f"{path}: json, utf-8; text in 'text', spans in 'label'."
-    assert account.warnings() == [
+    _, diagnostics = formats.read(path, ReaderOptions())
+    assert diagnostics.notices == {Notice.PADDED: (1, "line 2, object 2")}
+    assert diagnostics.summary() == f"{path}: json, utf-8; text in 'text', spans in 'label'."
+    assert diagnostics.warnings() == [
         f"{path}: 1 span(s) start or end with white space, the first on line 2, object 2; trimmed."
     ]
 
@@ -193,9 +193,9 @@ def test_a_folder_of_brat_is_read_in_order(tmp_path):
     contents = {"a.txt": "Oslo", "a.ann": "T1\tLOC 0 4\tOslo", "b.txt": "new", "._a.ann": "\0"}
     for name, content in (contents | {"sub/c.txt": "none", "sub/c.ann": ""}).items():
         (tmp_path / name).write_text(content)
-    sentences, account = formats.read(tmp_path, Choices())
+    sentences, diagnostics = formats.read(tmp_path, ReaderOptions())
     assert [(s.text, s.mentions()) for s in sentences] == [("Oslo", ["Oslo"]), ("none", [])]
-    assert account.notices == {
+    assert diagnostics.notices == {
         Notice.EMPTY_ANN: (1, "line 1 of c.ann"),
         Notice.UNANNOTATED: (1, "line 1 of b.txt"),
     }

@@ -13,9 +13,10 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from tfmtmd.corpus import compression, decoding, texts, wikitext
-from tfmtmd.corpus.texts import list_files, read_text
+from tfmtmd.corpus.raw import texts, wikitext
+from tfmtmd.corpus.raw.texts import list_files, read_text
 from tfmtmd.errors import UserError
+from tfmtmd.io import compression, decoding
 
 PACKERS = [gzip.compress, bz2.compress, lzma.compress]
 SITE = """<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.3/"><siteinfo><namespaces>
@@ -122,7 +123,7 @@ def test_nothing_to_read_is_an_error(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no /dev/stdin")
 def test_a_pipe_is_read():
-    code = "from tfmtmd.corpus import texts; print(repr(''.join(texts.read_text('/dev/stdin'))))"
+    code = "from tfmtmd.corpus.raw import texts; print(repr(''.join(texts.read_text('/dev/stdin'))))"
     output = subprocess.check_output([sys.executable, "-c", code], input=lzma.compress(b"a"))
     assert output.strip() == rb"'a\n'"
 

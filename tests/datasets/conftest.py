@@ -5,7 +5,7 @@ import tensorflow_datasets as tfds
 from etils import epath
 
 import tfmtmd_datasets  # noqa: F401
-from tfmtmd.corpus.sentence import Sentence, Span
+from tfmtmd.text.spans import Sentence, Span
 
 
 @pytest.fixture(autouse=True)

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.datasets.support import packed
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
-from tfmtmd.training.plan import make_plan
+from tfmtmd.training.prepare.plan import make_plan
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 
 XML = "genia/GENIAcorpus3.02.xml"
 SHARED = "98230439"  # One of JNLPBA's test abstracts that GENIA has too.
@@ -179,6 +179,6 @@ def test_standoff_needs_both_files(put, examples):
 
 def test_a_builder_without_tokens_is_read_by_words(put, manual, tmp_path):
     put(xml(), XML)
-    dataset = DatasetSpec("ner", "bio", tfds="genia/five")
+    dataset = Dataset("ner", "bio", tfds="genia/five")
     settings = Settings((dataset,), manual_dir=str(manual), data_dir=str(tmp_path / "data"))
     assert make_plan(settings, tested=False).settings.unit == "word"

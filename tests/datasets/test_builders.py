@@ -6,8 +6,8 @@ from importlib import resources
 import pytest
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus.sentence import Sentence, Span, labels_of
 from tfmtmd.errors import UserError
+from tfmtmd.text.spans import Sentence, Span, labels_of
 
 SPLITS = ("train", "dev", "test")
 WEIBO_ORIGINAL = [f"weibo_ner/weiboNER.conll.{split}" for split in SPLITS]

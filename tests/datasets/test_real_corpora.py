@@ -6,7 +6,7 @@ import hashlib
 import pytest
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus.sentence import labels_of
+from tfmtmd.text.spans import labels_of
 
 
 @pytest.fixture

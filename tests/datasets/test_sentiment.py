@@ -5,9 +5,9 @@ import zipfile
 import pytest
 
 from tests.datasets.support import packed
-from tfmtmd.corpus.sentence import Sentence, Span
 from tfmtmd.errors import UserError
-from tfmtmd.training.registry import BuiltCorpus
+from tfmtmd.text.spans import Sentence, Span
+from tfmtmd.training.prepare.builders import BuiltCorpus
 
 SPLITS = ("train", "dev", "test")
 TANG = {"imdb": "imdb/imdb.{}.txt.ss", "yelp": "yelp/yelp-2014-seg-20-20.{}.ss"}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfmtmd.kernels import bilstm, products
+from tfmtmd.kernels import bilstm, gemm
 from tfmtmd.layers import BiLSTM
 
 
@@ -67,6 +67,6 @@ def test_a_product_of_any_height_is_right_and_stays_within_its_spare_rows(rows):
     chance = np.random.default_rng(0)
     left, right = (chance.normal(size=size).astype(np.float32) for size in ((20, 9), (7, 83)))
     sums = np.ones((20, 96), np.float32)
-    products.add_product(left, products.lay_out(right), 7, sums, rows, rows // 2)
+    gemm.add_product(left, gemm.lay_out(right), 7, sums, rows, rows // 2)
     np.testing.assert_allclose(sums[:rows, :83], 1 + left[:rows, :7] @ right, atol=1e-5)
-    assert (sums[rows + products.SPARE_ROWS :] == 1).all()
+    assert (sums[rows + gemm.SPARE_ROWS :] == 1).all()

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfmtmd.corpus.tagset import Tagset
 from tfmtmd.kernels import crf
 from tfmtmd.kernels.crf import Chain
 from tfmtmd.layers import CRF
+from tfmtmd.text.tagset import Tagset
 
 LENGTHS = np.array([5, 0, 1, 40, 2], np.int32)
 MASK = np.arange(40) < LENGTHS[:, None]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfmtmd.corpus.tagset import Tagset
 from tfmtmd.layers import CRF, addons
+from tfmtmd.text.tagset import Tagset
 
 TAGSET = Tagset(("X",))
 LENGTHS = np.array([4, 3, 2, 1, 0], np.int32)

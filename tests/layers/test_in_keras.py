@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfmtmd.corpus.tagset import Tagset
 from tfmtmd.layers import CRF, BiLSTM, DomainMask, LinearProjection
+from tfmtmd.text.tagset import Tagset
 
 TAGSET = Tagset(("X",))
 IDS = np.array([[1, 2, 3, 4], [4, 1, 2, 0], [3, 0, 0, 0], [2, 2, 0, 0]], np.int32)

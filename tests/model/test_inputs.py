@@ -5,13 +5,13 @@ import pytest
 import tensorflow as tf
 
 from tests import support
-from tfmtmd.corpus.rules import TextRules, shapes
-from tfmtmd.model import units
 from tfmtmd.model.config import Embedding, Lexicon
 from tfmtmd.model.features import make_trie
-from tfmtmd.model.inputs.lexicon import LexiconMatches
-from tfmtmd.model.inputs.spelling import CharacterEncoder, WordShape
-from tfmtmd.model.inputs.vectors import BigramVectors, UnitVectors
+from tfmtmd.network import units
+from tfmtmd.network.inputs.lexicon import LexiconMatches
+from tfmtmd.network.inputs.spelling import CharacterEncoder, WordShape
+from tfmtmd.network.inputs.vectors import BigramVectors, UnitVectors
+from tfmtmd.text.rules import TextRules, shapes
 
 
 def read(layer, texts, unit="char"):

@@ -7,9 +7,9 @@ import tensorflow as tf
 
 from tests import support
 from tfmtmd import Tagger, UserError
-from tfmtmd.model import units
 from tfmtmd.model.config import Source
-from tfmtmd.model.model import Model
+from tfmtmd.network import units
+from tfmtmd.network.model import Model
 
 
 @pytest.mark.parametrize("projection", ["mask", "linear", "none"])

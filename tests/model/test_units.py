@@ -1,8 +1,8 @@
 import pytest
 import tensorflow as tf
 
-from tfmtmd.corpus.rules import FOLDS, TextRules
-from tfmtmd.model import units
+from tfmtmd.network import units
+from tfmtmd.text.rules import FOLDS, TextRules
 
 
 def cut(texts, unit, folds=FOLDS):

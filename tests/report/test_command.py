@@ -8,8 +8,8 @@ from tests import support
 from tests.conftest import ROOT
 from tests.report.reading import parse, rows, stacks, text
 from tfmtmd import Tagger, evaluate
-from tfmtmd.corpus.sentence import Sentence
 from tfmtmd.tagging.predictor import Predictor
+from tfmtmd.text.spans import Sentence
 
 STORED = ROOT / "tests" / "stored"
 DATASETS = [

@@ -3,12 +3,12 @@ import math
 import pytest
 
 from tests.report.reading import parse, rows, stacks, text
-from tfmtmd.corpus.sentence import Sentence, Span
 from tfmtmd.report.charts import Axis
 from tfmtmd.report.page import page
+from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.scoring.outcome import Outcome
 from tfmtmd.scoring.spans import score
-from tfmtmd.training.history import Epoch, History
+from tfmtmd.text.spans import Sentence, Span
 
 
 def outcome(gold, found, baseline=None):
@@ -104,7 +104,7 @@ def test_the_verdict_follows_the_sign_of_the_difference(order, verdict):
 def test_the_kept_epoch_is_marked_and_a_loss_that_diverged_is_left_out():
     results = [(3.0, 50.0), (2.0, 70.0), (math.nan, 0.0)]
     epochs = [Epoch(n, {"a": loss}, {"a": f1}, f1, 1, 1) for n, (loss, f1) in enumerate(results, 1)]
-    losses, scores = parse(page("run", {}, {}, {"model": History(None, epochs)})).iter("svg")
+    losses, scores = parse(page("run", {}, {}, {"model": epochs})).iter("svg")
     assert [text(dot) for dot in losses.iter("circle")] == [
         "a: 3.00 in epoch 1",
         "a: 2.00 in epoch 2",
@@ -126,7 +126,7 @@ def test_what_a_user_wrote_stays_text_everywhere():
         gold = [sentence(word * 3, (0, len(word), word), (len(word), 2 * len(word), "other"))]
         found = [[(0, len(word), "other"), (len(word), 2 * len(word), word)]]
         outcomes = dict.fromkeys((word, "other"), outcome(gold, found, [gold[0].spans]))
-        history = History(None, [Epoch(1, {word: 1}, {word: 1}, 1, 1, 1)])
+        history = [Epoch(1, {word: 1}, {word: 1}, 1, 1, 1)]
         return page(word, {word: word}, outcomes, {"model": history})
 
     word = "</svg><script>\"'&lt;中"

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
 
-from tfmtmd.corpus.sentence import Sentence, Span
 from tfmtmd.scoring import calibration
 from tfmtmd.scoring.confusion import Confusion, Verdict, judge
 from tfmtmd.scoring.outcome import Outcome
 from tfmtmd.scoring.significance import Bootstrap, tally_spans
 from tfmtmd.scoring.spans import score
+from tfmtmd.text.spans import Sentence, Span
 
 
 def random_spans(seed, sentences=80, labels="ABC"):

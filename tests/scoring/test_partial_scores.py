@@ -4,10 +4,10 @@ import pytest
 
 from tests.report.reading import parse, text
 from tfmtmd import evaluate
-from tfmtmd.corpus.sentence import Sentence, Span, Unknown
 from tfmtmd.scoring import calibration
 from tfmtmd.scoring.files import score_files
 from tfmtmd.scoring.spans import Counts, score
+from tfmtmd.text.spans import Sentence, Span, Unknown
 
 
 def write(path, *columns):

@@ -8,7 +8,7 @@ from seqeval import metrics
 from seqeval.scheme import IOB2, IOBES
 
 from tfmtmd import UserError, evaluate
-from tfmtmd.corpus.lines import read_lines
+from tfmtmd.io.lines import read_lines
 from tfmtmd.scoring.files import score_files
 
 

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import precision_recall_fscore_support
 
-from tfmtmd.corpus.sentence import Span
 from tfmtmd.scoring.significance import Bootstrap, scores, tally_classes, tally_spans
+from tfmtmd.text.spans import Span
 
 
 def test_a_hit_needs_both_the_boundary_and_the_label():

@@ -2,11 +2,11 @@ import json
 import re
 
 from tests import support
-from tfmtmd import files
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.io import files
 from tfmtmd.model.stored import opened
 from tfmtmd.serving.card import make_card
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 
 
 def test_the_card_of_a_run_has_its_labels_and_scores_and_no_local_path(trained, chinese):
@@ -27,7 +27,7 @@ def test_terms_come_from_the_builders_and_other_resources_are_named(tmp_path):
         "task=seg,domain=news,tfds=unheard_of,test_tfds=sighan2005/pku",
     ]
     settings = Settings(
-        dataset=tuple(map(DatasetSpec.parse, specs)),
+        dataset=tuple(map(Dataset.parse, specs)),
         embeddings="/private/chars.vec",
         lexicon=("jieba", "/private/a|b.txt"),
     )
@@ -47,8 +47,8 @@ def test_terms_come_from_the_builders_and_other_resources_are_named(tmp_path):
 
 
 def test_a_continued_model_is_under_the_terms_of_the_runs_before_it(tmp_path):
-    earlier = Settings((DatasetSpec("seg", "news", tfds="sighan2005/pku"),), init_from="/private/a")
-    own = Settings((DatasetSpec("ner", "law", train="law.conll"),), init_from="/private/b")
+    earlier = Settings((Dataset("seg", "news", tfds="sighan2005/pku"),), init_from="/private/a")
+    own = Settings((Dataset("ner", "law", train="law.conll"),), init_from="/private/b")
     run = {"format_version": 3, "settings": own.to_json(), "fingerprints": {}}
     files.write_json(tmp_path / "run.json", run)
     files.write_json(tmp_path / "lineage.json", [earlier.to_json(), None])

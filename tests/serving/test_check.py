@@ -10,9 +10,9 @@ from tests import support
 from tfmtmd.errors import UserError
 from tfmtmd.layers.scan import scan
 from tfmtmd.serving import check, gpu_check, records, tpu
-from tfmtmd.serving.agreement import Reference
-from tfmtmd.serving.graph import SavedGraph
+from tfmtmd.serving.parity import Reference
 from tfmtmd.serving.records import Call
+from tfmtmd.serving.saved_graph import SavedGraph
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.tagger import Tagger
 

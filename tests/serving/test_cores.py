@@ -5,16 +5,16 @@ import pytest
 import tensorflow as tf
 
 from tests import support
-from tfmtmd.model.cores import Core, TpuCore, bucket_lengths
+from tfmtmd.serving.graph.backends import Backend, TpuBackend, bucket_lengths
 
 
 @pytest.mark.parametrize(("unit", "window"), [("char", 40), ("word", 16)])
 def test_each_tpu_core_compiles_under_xla_and_matches_the_ordinary_path(unit, window):
     model = support.random_model(unit, window, rich=True)
     routes = [model.config.route(task) for task in model.config.tasks]
-    (ordinary,) = Core(model, routes).functions
+    (ordinary,) = Backend(model, routes).functions
     chance = np.random.default_rng(0)
-    for function in TpuCore(model, routes).functions:
+    for function in TpuBackend(model, routes).functions:
         shape = function.inputs[0].shape
         ids = chance.integers(0, 5, shape, np.int32)
         situations = chance.choice(np.int32([0, 0, 0, 4, 8]), shape[:2])

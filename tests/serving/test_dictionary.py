@@ -7,13 +7,13 @@ import tensorflow as tf
 
 from tests import support
 from tfmtmd import export
-from tfmtmd.model import units
-from tfmtmd.model.cores import TpuCore
-from tfmtmd.model.dictionary import read_dictionary
-from tfmtmd.model.guide import Guide
-from tfmtmd.model.inference import find_spans
+from tfmtmd.dictionary.tables import read_dictionary
+from tfmtmd.network import units
 from tfmtmd.serving import check, records
-from tfmtmd.serving.agreement import Reference, spans_in
+from tfmtmd.serving.graph.backends import TpuBackend
+from tfmtmd.serving.graph.constraints import Constraints
+from tfmtmd.serving.graph.decoder import find_spans
+from tfmtmd.serving.parity import Reference, spans_in
 from tfmtmd.serving.records import Call
 from tfmtmd.serving.replay import Servable
 from tfmtmd.tagging.predictor import Predictor
@@ -39,11 +39,11 @@ def test_the_graph_of_a_character_model_tags_as_the_tagger_does(tmp_path):
     (tmp_path / "names.tsv").write_text("\n".join(LINES), "utf-8")
     dictionary = read_dictionary(tmp_path / "names.tsv", model.config)
     guides = {
-        head: Guide(dictionary.alphabet, tables, model.network.crf(head))
+        head: Constraints(dictionary.alphabet, tables, model.network.crf(head))
         for head, tables in dictionary.heads.items()
     }
     routes = [model.config.route(task) for task in model.config.tasks]
-    core = TpuCore(model, routes, guides)
+    core = TpuBackend(model, routes, guides)
 
     @tf.function(autograph=False)
     def graph(texts):

@@ -11,26 +11,26 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from tests import support
-from tfmtmd.corpus.sentence import Sentence
-from tfmtmd.model.cores import CORES
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.model.stored import StoredModel
 from tfmtmd.serving import check, records, saved_model, tpu
-from tfmtmd.serving.agreement import Reference
-from tfmtmd.serving.graph import SavedGraph
-from tfmtmd.serving.probes import Probes
+from tfmtmd.serving.graph.backends import BACKENDS
+from tfmtmd.serving.parity import Reference
 from tfmtmd.serving.records import Call
 from tfmtmd.serving.replay import Servable
+from tfmtmd.serving.sample_requests import SampleRequests
+from tfmtmd.serving.saved_graph import SavedGraph
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.tagger import Tagger
-from tfmtmd.training.corpora import Corpus
-from tfmtmd.training.spec import DatasetSpec
+from tfmtmd.text.spans import Sentence
+from tfmtmd.training.prepare import open_corpus
 
 FIELDS = ("start", "end", "label", "score")
 MODELS = {
     "char": {"window": 64},
     "word": {"window": 16, "projection": "linear", "vocabulary": ["a", "b", "ab", "-", "0", ","]},
 }
-EXPORTS = [(unit, target) for unit in MODELS for target in CORES]
+EXPORTS = [(unit, target) for unit in MODELS for target in BACKENDS]
 
 
 def random_unicode(count, longest):
@@ -99,7 +99,7 @@ def real_texts(corpora, tmp_path_factory):
     """The Weibo test set, and every tenth sentence of PKU's."""
     data_dir = str(tmp_path_factory.mktemp("tfds"))
     weibo, pku = (
-        Corpus(DatasetSpec("seg", "any", test_tfds=name), str(corpora), data_dir).test
+        open_corpus(Dataset("seg", "any", test_tfds=name), str(corpora), data_dir).test
         for name in ("weibo_ner", "sighan2005/pku")
     )
     return [sentence.text for sentence in (*weibo, *pku[::10])]
@@ -154,7 +154,10 @@ def test_a_word_model_takes_tokens(export):
 
 def test_it_passes_its_own_check(export):
     assert not list(check.graph_faults(SavedGraph(export.folder), export.target))
-    calls = records.read_calls(export.folder / records.WARMUP_FILE) + Probes(export.model).trials()
+    calls = (
+        records.read_calls(export.folder / records.WARMUP_FILE)
+        + SampleRequests(export.model).trials()
+    )
     reference = Reference(export.model, tolerance=1e-4)
     answers = map(export.servable.answer, calls)
     assert not [fault for call in answers for fault in reference.differences(call)]

@@ -10,8 +10,9 @@ from tensorflow.python.saved_model import fingerprinting_utils
 from tensorflow_serving.config import model_server_config_pb2
 
 from tests import support
-from tfmtmd import export, files
+from tfmtmd import export
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
 from tfmtmd.serving import check, saved_model
 from tfmtmd.serving.versions import ExportFolder
 

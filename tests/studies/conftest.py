@@ -6,7 +6,7 @@ import pytest
 
 from tests.vectors import domains
 from tfmtmd import compare
-from tfmtmd.probes import feature_crf
+from tfmtmd.studies.probes import feature_crf
 
 # Names that only unlabelled text tells apart: their spelling says nothing.
 NAMES = ["".join(letters) for letters in itertools.product("bdgk", "aeiou", "lmnr")]

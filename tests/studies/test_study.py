@@ -8,10 +8,10 @@ from tests.conftest import ROOT
 from tests.studies.conftest import FLAGS, TEXTS, write_labelled
 from tests.vectors import domains
 from tfmtmd import compare
-from tfmtmd.probes.spans import SpanProbe
+from tfmtmd.io.locks import holding
 from tfmtmd.studies import methods
+from tfmtmd.studies.probes.spans import SpanProbe
 from tfmtmd.studies.texts import Text
-from tfmtmd.training.locks import holding
 from tfmtmd.vectors import read_vectors
 
 
@@ -210,7 +210,7 @@ def test_a_mistake_is_named_before_any_training(here, capsys, monkeypatch, flag,
 
 
 def test_a_second_study_or_a_newer_one_is_refused(here, capsys, monkeypatch):
-    monkeypatch.setattr("tfmtmd.training.locks._LOCK_SECONDS", 0)
+    monkeypatch.setattr("tfmtmd.io.locks._LOCK_SECONDS", 0)
     with holding(here / "study/.lock", ""):
         assert compare.main(FLAGS) == 1
     assert "Another study is running" in capsys.readouterr().err

@@ -12,7 +12,7 @@ from tests import support
 from tests.conftest import ROOT
 from tests.tagging.test_readings import every_reading, places
 from tfmtmd import Tagger, tag
-from tfmtmd.model.dictionary import read_dictionary
+from tfmtmd.dictionary.tables import read_dictionary
 from tfmtmd.tagging.predictor import Predictor
 
 

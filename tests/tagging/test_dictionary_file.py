@@ -9,11 +9,11 @@ import pytest
 
 from tests.conftest import ROOT
 from tfmtmd import Tagger, UserError
-from tfmtmd.corpus.dictionary_file import read_entries
-from tfmtmd.corpus.tagset import Tagset
+from tfmtmd.dictionary.entries import read_entries
+from tfmtmd.dictionary.tables import read_dictionary
 from tfmtmd.model.config import Source
-from tfmtmd.model.dictionary import read_dictionary
 from tfmtmd.model.stored import opened
+from tfmtmd.text.tagset import Tagset
 
 RUN = ROOT / "tests/stored/v2_char/run"
 TAGSETS = {

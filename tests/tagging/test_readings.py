@@ -8,13 +8,13 @@ import pytest
 
 from tests import support
 from tfmtmd import Reading, Tagger, UserError
-from tfmtmd.corpus.cutting import Cutter
-from tfmtmd.corpus.schemes import Scheme, tags_to_spans
 from tfmtmd.tagging.ids import IdReader
 from tfmtmd.tagging.network import Network
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.ranking import Ranker
-from tfmtmd.tagging.units import cut_texts
+from tfmtmd.text.schemes import Scheme, tags_to_spans
+from tfmtmd.text.tokenizer import Tokenizer
+from tfmtmd.text.units import cut_texts
 
 TEXTS = ["", "a", " ", "中文", "a b", "fade", " c0"]
 
@@ -38,7 +38,7 @@ def every_reading(stored, text, task):
     if not text:
         return {(): 1.0}
     config, names = stored.config, stored.config.heads[task].names
-    ids = IdReader(config, stored.weights).read(cut_texts(Cutter(config.rules), [text]))
+    ids = IdReader(config, stored.weights).read(cut_texts(Tokenizer(config.rules), [text]))
     (scores,) = Network(stored).scores(ids, np.array([len(text)]), [config.route(task)])
     starts, moves, ends = (
         stored.weights[f"crf_{task}/{n}"] for n in ("starts", "transitions", "ends")

@@ -11,8 +11,8 @@ import tensorflow as tf
 
 from tests import support
 from tfmtmd import TaggedSpan, Tagger, UserError
-from tfmtmd.corpus.schemes import Scheme, tags_to_spans
-from tfmtmd.tagging import units
+from tfmtmd.text import units
+from tfmtmd.text.schemes import Scheme, tags_to_spans
 
 
 @pytest.fixture(scope="module")

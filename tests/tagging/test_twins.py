@@ -5,14 +5,15 @@ import pytest
 import tensorflow as tf
 
 from tests import support
-from tfmtmd.corpus.cutting import Cutter
-from tfmtmd.corpus.sentence import Sentence
-from tfmtmd.model import units as graph_units
-from tfmtmd.model.cores import Core
-from tfmtmd.model.inference import find_spans
-from tfmtmd.tagging import network, units
+from tfmtmd.network import units as graph_units
+from tfmtmd.serving.graph.backends import Backend
+from tfmtmd.serving.graph.decoder import find_spans
+from tfmtmd.tagging import network
 from tfmtmd.tagging.ids import IdReader
 from tfmtmd.tagging.predictor import Predictor
+from tfmtmd.text import units
+from tfmtmd.text.spans import Sentence
+from tfmtmd.text.tokenizer import Tokenizer
 
 ODD = ["", " ", "a" * 30 + "B" * 30, "\ud83d\0\ufeff\U0010ffff", "Ñandú p53 ǅ٣ ab,ab a b"]
 TEXTS = [*ODD, *support.random_texts(40, 130, "aaabbdefAＢ7中文   ,😀")]
@@ -27,7 +28,7 @@ def model(request):
 def test_every_input_gives_the_same_ids(model, texts):
     rules = model.config.rules
     ours = IdReader(model.config, model.snapshot().weights).read(
-        units.cut_texts(Cutter(rules), texts)
+        units.cut_texts(Tokenizer(rules), texts)
     )
     theirs = model.network.read(graph_units.cut_texts(rules, graph_units.to_tensor(texts)))
     np.testing.assert_array_equal(ours, theirs, strict=True)
@@ -36,7 +37,7 @@ def test_every_input_gives_the_same_ids(model, texts):
 def test_spans_and_probabilities_are_the_same_across_windows_and_runs(model, monkeypatch):
     monkeypatch.setattr(network, "_UNITS_PER_RUN", 500)
     routes = [model.config.route(task, "social") for task in ("seg", "ner")]
-    core = Core(model, routes)
+    core = Backend(model, routes)
 
     @tf.function(autograph=False)
     def graph(texts):
@@ -55,7 +56,7 @@ def test_spans_and_probabilities_are_the_same_across_windows_and_runs(model, mon
 def test_given_tokens_are_cut_and_glued_alike():
     rules = support.random_model("word").config.rules
     sentences = [Sentence("IL-2 binds  ", tokens=((0, 4), (5, 10), (11, 12))), Sentence("a,b")]
-    ours = units.cut_tokens(Cutter(rules), sentences, widen=True)
+    ours = units.cut_tokens(Tokenizer(rules), sentences, widen=True)
     tokens = graph_units.to_tensor(["IL-2", "binds", " ", "a,b"])
     theirs = graph_units.cut_tokens(rules, tokens, tf.constant([3, 1]))
     for name in ("counts", "parted", "glued"):

@@ -1,4 +1,4 @@
-from tfmtmd.training.registry import BuiltCorpus
+from tfmtmd.training.prepare.builders import BuiltCorpus
 
 
 def test_only_lines_with_a_whole_scored_sentence_go(import_tool, tmp_path, monkeypatch, capsys):

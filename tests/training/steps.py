@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from tests import support
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.layers import addons
-from tfmtmd.training import learner as learner_module
-from tfmtmd.training.batches import Batch
-from tfmtmd.training.learner import Learner
+from tfmtmd.training.prepare.batches import Batch
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
+from tfmtmd.training.step import train_step as learner_module
+from tfmtmd.training.step.train_step import TrainStep
 
 # Two replicas need a filler row for these, and at times one has nothing else.
 LENGTHS = ([7, 5, 1, 0, 0], [2, 6, 7, 5, 6], [1, 0, 0, 0, 0], [1, 1, 0, 0, 0], [2, 2, 1, 1, 5])
@@ -34,11 +34,11 @@ def make_learner(
         pytest.skip("tensorflow-addons is not installed")
     model = support.random_model(unit, projection=projection, rich=True)
     config = dataclasses.replace(model.config, embedding_dropout=dropout, state_dropout=dropout)
-    settings = Settings((DatasetSpec("t", "d", train="x"),), hidden_dim=6, batch_size=5, **options)
+    settings = Settings((Dataset("t", "d", train="x"),), hidden_dim=6, batch_size=5, **options)
     with pytest.MonkeyPatch.context() as patch:
         if by_rows:
             patch.setattr(learner_module, "_LARGE_TABLE", 0)
-        return Learner(config, settings, model.network.to_arrays(), strategy)
+        return TrainStep(config, settings, model.network.to_arrays(), strategy)
 
 
 def batches(unit="char"):

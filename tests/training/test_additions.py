@@ -8,13 +8,14 @@ import pytest
 
 from tests import support
 from tests.training.steps import assert_same, make_learner, take_steps
-from tfmtmd import Tagger, UserError, files, train
-from tfmtmd.corpus import raw_lines
-from tfmtmd.training import course, loop, self_training
+from tfmtmd import Tagger, UserError, train
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.corpus.raw import raw_lines
+from tfmtmd.io import files
+from tfmtmd.training import loop, self_training, trainer
 from tfmtmd.training.averaging import Average
-from tfmtmd.training.batches import draw_epoch, hide_inputs
+from tfmtmd.training.prepare.batches import draw_epoch, hide_inputs
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 
 
 @pytest.mark.parametrize("steps", [1, 3, 8, 21])
@@ -65,7 +66,7 @@ def test_a_run_with_them_all_resumes_to_the_same_average(tmp_path, chinese, monk
             raise KeyboardInterrupt
         return draw_epoch(feeds, *others)
 
-    monkeypatch.setattr(course, "draw_epoch", watched)
+    monkeypatch.setattr(trainer, "draw_epoch", watched)
     assert train.main([*flags, f"--model_dir={tmp_path}/whole"]) == 0
     assert list(map(len, epochs)) == [1, 1, 1, 2, 2, 2]
     # O is tag 0, and B, I and E follow. The line without a place is left out.
@@ -105,7 +106,7 @@ def test_only_texts_whose_spans_are_all_likely_are_taught():
 
 def test_a_word_model_learns_from_raw_lines_longer_than_its_window(tmp_path, monkeypatch):
     (tmp_path / "raw").write_text("the IL-2 binds NF kappa in new cells " * 4)
-    spec = DatasetSpec("ner", "a", train=str(support.write_english(tmp_path)))
+    spec = Dataset("ner", "a", train=str(support.write_english(tmp_path)))
     settings = Settings(
         (dataclasses.replace(spec, unlabelled=str(tmp_path / "raw")),),
         **{"embedding_dim": 12, "hidden_dim": 12, "batch_size": 8, "lr": 0.03},
@@ -113,7 +114,7 @@ def test_a_word_model_learns_from_raw_lines_longer_than_its_window(tmp_path, mon
     )
     taught = []
     monkeypatch.setattr(
-        course,
+        trainer,
         "draw_epoch",
         lambda feeds, *others: taught.append(feeds) or draw_epoch(feeds, *others),
     )
@@ -143,5 +144,5 @@ def test_text_that_is_not_a_sentence_a_line_is_refused(tmp_path, text, message):
 
 
 def test_a_search_may_take_the_unlabelled_text_away():
-    spec = DatasetSpec("ner", "a", train="x", unlabelled="")
-    assert DatasetSpec.parse(str(spec)) == DatasetSpec("ner", "a", train="x")
+    spec = Dataset("ner", "a", train="x", unlabelled="")
+    assert Dataset.parse(str(spec)) == Dataset("ner", "a", train="x")

@@ -4,12 +4,13 @@ import pytest
 import tensorflow as tf
 
 from tests import support
-from tfmtmd import Tagger, UserError, evaluate, files, train
-from tfmtmd.model.model import Model
+from tfmtmd import Tagger, UserError, evaluate, train
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.io import files
+from tfmtmd.network.model import Model
 from tfmtmd.training import loop
-from tfmtmd.training.corpora import Corpus
 from tfmtmd.training.folder import RunFolder
-from tfmtmd.training.spec import DatasetSpec
+from tfmtmd.training.prepare import open_corpus
 
 
 def test_a_bucket_holds_the_data_and_a_run_that_a_later_start_takes_over(
@@ -57,6 +58,6 @@ def test_what_a_bucket_lacks_or_cannot_hold_is_named():
     with pytest.raises(UserError, match="ram://absent/run is not a folder"):
         Tagger.load("ram://absent/run")
     with pytest.raises(UserError, match="Cannot read ram://absent/a: No such file"):
-        _ = Corpus(DatasetSpec("t", "d", train="ram://absent/a")).train
+        _ = open_corpus(Dataset("t", "d", train="ram://absent/a")).train
     with pytest.raises(UserError, match="--manual_dir cannot be in a bucket"):
-        _ = Corpus(DatasetSpec("t", "d", tfds="sample"), manual_dir="ram://corpora").train
+        _ = open_corpus(Dataset("t", "d", tfds="sample"), manual_dir="ram://corpora").train

@@ -15,7 +15,7 @@ from tfmtmd.training import loop
 from tfmtmd.training.continuing.lineage import lineage_through
 from tfmtmd.training.continuing.origin import Origin
 from tfmtmd.training.folder import RunFolder
-from tfmtmd.training.plan import make_plan
+from tfmtmd.training.prepare.plan import make_plan
 
 TEXT = "我们去北京看银行"
 

@@ -10,17 +10,19 @@ import tensorflow as tf
 
 from tests import support
 from tests.training.steps import batches, make_learner
-from tfmtmd import UserError, files, train
-from tfmtmd.model.model import Model
-from tfmtmd.training import loop, strategies
-from tfmtmd.training.corpora import Corpus
+from tfmtmd import UserError, train
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.io import files
+from tfmtmd.network.model import Model
+from tfmtmd.training import loop
+from tfmtmd.training.distribute import strategies
+from tfmtmd.training.distribute.job import Job, job_of
 from tfmtmd.training.folder import RunFolder
-from tfmtmd.training.job import Job, job_of
-from tfmtmd.training.resolution import resolve
+from tfmtmd.training.prepare import open_corpus
+from tfmtmd.training.prepare.resolution import resolve
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 
-DATASET = (DatasetSpec("t", "d", train="x"),)
+DATASET = (Dataset("t", "d", train="x"),)
 LONG = 10**6
 
 
@@ -56,8 +58,8 @@ def tpu(monkeypatch):
 )
 def test_auto_follows_the_hardware(gpus, options, resolved, chinese, monkeypatch):
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [kind] * gpus)
-    spec = DatasetSpec("t", "d", train=str(chinese[0]))
-    settings = resolve(Settings((spec,), **options), [Corpus(spec)], None)
+    spec = Dataset("t", "d", train=str(chinese[0]))
+    settings = resolve(Settings((spec,), **options), [open_corpus(spec)], None)
     assert [settings.distribute, settings.engine, settings.xla] == resolved.split()
 
 

@@ -9,8 +9,9 @@ import pytest
 import tensorflow as tf
 
 from tests.training.steps import assert_same, batches, make_learner, take_steps
-from tfmtmd.training import learner as learner_module
-from tfmtmd.training import loss_scale, optimizers, strategies
+from tfmtmd.training.distribute import strategies
+from tfmtmd.training.step import loss_scale, optimizers
+from tfmtmd.training.step import train_step as learner_module
 
 CHARACTERS = {"unit": "char", "projection": "linear", "optimizer": "adam"}
 WORDS = {"unit": "word", "projection": "mask", "optimizer": "sgd", "clip_norm": 0}

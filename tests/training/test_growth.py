@@ -8,13 +8,13 @@ import pytest
 
 from tests import support
 from tfmtmd import Tagger, UserError
-from tfmtmd.corpus.tagset import Tagset
 from tfmtmd.model.config import Source
-from tfmtmd.model.model import Model
 from tfmtmd.model.stored import StoredModel
+from tfmtmd.network.model import Model
 from tfmtmd.tagging.predictor import Predictor
+from tfmtmd.text.tagset import Tagset
 from tfmtmd.training.continuing.tags import retagged
-from tfmtmd.training.plan import make_plan
+from tfmtmd.training.prepare.plan import make_plan
 
 TEXTS = support.random_texts(20, 16, alphabet="abcdefAＢ7中文 ,新字")
 CORPORA = {

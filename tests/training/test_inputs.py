@@ -7,13 +7,14 @@ import pytest
 
 from tests import support
 from tfmtmd import Tagger, UserError, train
-from tfmtmd.model import units
-from tfmtmd.model.model import Model
-from tfmtmd.training import learner, loop
-from tfmtmd.training.learner import Learner
-from tfmtmd.training.plan import make_plan
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.network import units
+from tfmtmd.network.model import Model
+from tfmtmd.training import loop
+from tfmtmd.training.prepare.plan import make_plan
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
+from tfmtmd.training.step import train_step
+from tfmtmd.training.step.train_step import TrainStep
 
 ENGLISH = "The O\ncat O\nsat O\nin O\nOslo B-LOC\n"
 
@@ -29,14 +30,14 @@ def plan_of(tmp_path, caplog):
     def plan_of(text, dev=None, **options):
         options |= {k: write(k, options[k]) for k in ("embeddings", "bigrams") if k in options}
         lists = tuple(write(f"list{i}", x) for i, x in enumerate(options.pop("lexicon", ())))
-        spec = DatasetSpec("t", "d", train=write("train", text), dev=write("dev", dev or text))
+        spec = Dataset("t", "d", train=write("train", text), dev=write("dev", dev or text))
         return make_plan(Settings((spec,), hidden_dim=2, lexicon=lists, **options))
 
     return plan_of
 
 
 def first_vectors(plan, text):
-    network = Learner(plan.config, plan.settings, plan.inputs.arrays).model.network
+    network = TrainStep(plan.config, plan.settings, plan.inputs.arrays).model.network
     ids = network.read(units.cut_texts(plan.config.rules, units.to_tensor([text])))
     return network.embed(ids, training=False).numpy().tolist()
 
@@ -123,7 +124,7 @@ def test_inputs_that_cannot_serve_are_refused(plan_of, text, options, message):
 
 
 def test_an_empty_value_takes_a_file_back():
-    spec = DatasetSpec("t", "d", train="a")
+    spec = Dataset("t", "d", train="a")
     settings = Settings((spec,), embeddings="", lexicon=("a", "", "b", "c"))
     assert (settings.embeddings, settings.lexicon) == (None, ("b", "c"))
 
@@ -132,7 +133,7 @@ def test_a_run_keeps_frozen_vectors_and_resumes_only_on_the_same_files(
     chinese, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(learner, "_LARGE_TABLE", 0)
+    monkeypatch.setattr(train_step, "_LARGE_TABLE", 0)
     flags = [
         f"--dataset=task=seg,domain=news,train={chinese[0]}",
         *(*support.SMALL, *support.write_inputs(tmp_path), "--epochs=3"),

@@ -9,17 +9,17 @@ import pytest
 from tests import support
 from tests.training.steps import Outcome, assert_same, batches, make_learner
 from tfmtmd import evaluate, train
-from tfmtmd.corpus.rules import TextRules
-from tfmtmd.corpus.sentence import Sentence, Span, Unknown
-from tfmtmd.corpus.tagset import Tagset
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
 from tfmtmd.kernels.crf import Chain
-from tfmtmd.training.alignment import onto_units
-from tfmtmd.training.corpora import Corpus
-from tfmtmd.training.examples import make_examples
-from tfmtmd.training.plan import make_plan
+from tfmtmd.text.rules import TextRules
+from tfmtmd.text.spans import Sentence, Span, Unknown
+from tfmtmd.text.tagset import Tagset
+from tfmtmd.training.prepare import open_corpus
+from tfmtmd.training.prepare.alignment import onto_units
+from tfmtmd.training.prepare.examples import make_examples
+from tfmtmd.training.prepare.plan import make_plan
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 
 NER, SEG = Tagset(("A", "B")), Tagset(("word",), tiles=True)
 
@@ -45,7 +45,7 @@ def agreeing(example, tagset):
 def read(tmp_path, tags, keys="", tokens="甲乙丙丁戊"):
     rows = zip(tokens, tags.split(), strict=False)
     (tmp_path / "a").write_bytes("".join(f"{token} {tag}\n" for token, tag in rows).encode())
-    return Corpus(DatasetSpec.parse(f"task=t,domain=d,train={tmp_path}/a,split=1:0{keys}"))
+    return open_corpus(Dataset.parse(f"task=t,domain=d,train={tmp_path}/a,split=1:0{keys}"))
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_window_ends_before_an_unknown_stretch_and_a_word_that_it_touches_is_u
 def test_a_segmentation_with_unknown_stretches_still_tiles(tmp_path):
     line = json.dumps({"text": "甲乙 丙丁", "label": [[0, 1, "word"], [1, 4, "?"], [4, 5, "word"]]})
     (tmp_path / "a").write_text(line)
-    plan = make_plan(Settings((DatasetSpec("t", "d", train=str(tmp_path / "a")),)))
+    plan = make_plan(Settings((Dataset("t", "d", train=str(tmp_path / "a")),)))
     assert plan.config.heads == {"t": SEG}
 
 

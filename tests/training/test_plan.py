@@ -4,17 +4,17 @@ import pytest
 
 from tests import support
 from tfmtmd import UserError
-from tfmtmd.corpus.sentence import Span
-from tfmtmd.corpus.tagset import Tagset
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.layers import addons
-from tfmtmd.model import units
-from tfmtmd.model.model import Model
-from tfmtmd.training.alignment import Aligned
-from tfmtmd.training.learner import Learner
-from tfmtmd.training.plan import make_plan
+from tfmtmd.network import units
+from tfmtmd.network.model import Model
+from tfmtmd.text.spans import Span
+from tfmtmd.text.tagset import Tagset
+from tfmtmd.training.prepare.alignment import Aligned
+from tfmtmd.training.prepare.plan import make_plan
+from tfmtmd.training.prepare.tagsets import make_tagset
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
-from tfmtmd.training.tagsets import make_tagset
+from tfmtmd.training.step.train_step import TrainStep
 
 
 @pytest.fixture
@@ -22,9 +22,7 @@ def plan_of(tmp_path):
     def plan_of(content, **options):
         path = tmp_path / "train"
         path.write_bytes(content.encode())
-        return make_plan(
-            Settings((DatasetSpec("t", "d", train=str(path), dev=str(path)),), **options)
-        )
+        return make_plan(Settings((Dataset("t", "d", train=str(path), dev=str(path)),), **options))
 
     return plan_of
 
@@ -115,22 +113,22 @@ def test_what_cannot_be_learnt_is_refused(plan_of, monkeypatch):
 )
 def test_each_setting_of_the_paper_follows_from_flags(chinese, names, options, heads, projection):
     files = dict(zip(("seg", "ner"), map(str, chinese), strict=True))
-    specs = tuple(DatasetSpec(*name.split("_"), train=files[name[:3]]) for name in names)
+    specs = tuple(Dataset(*name.split("_"), train=files[name[:3]]) for name in names)
     plan = make_plan(Settings(specs, hidden_dim=6, **options))
     layer = Model(plan.config).network.projection
     assert (list(plan.config.heads), layer and type(layer).__name__) == (heads, projection)
 
 
 def test_the_default_domain_is_the_named_then_the_monitored_then_the_first(chinese):
-    specs = tuple(DatasetSpec("seg", domain, train=str(chinese[0])) for domain in "abc")
+    specs = tuple(Dataset("seg", domain, train=str(chinese[0])) for domain in "abc")
     options = [{}, {"monitor": "seg_b"}, {"monitor": "seg_b", "default_domain": "c"}]
     assert [make_plan(Settings(specs, **o)).config.default_domain for o in options] == list("abc")
 
 
 def test_the_uniform_start_fills_every_weight(tmp_path):
-    spec = DatasetSpec("ner", "bio", train=str(support.write_english(tmp_path)))
+    spec = Dataset("ner", "bio", train=str(support.write_english(tmp_path)))
     plan = make_plan(Settings((spec,), init="uniform", hidden_dim=6))
-    for array in Learner(plan.config, plan.settings, {}).model.network.to_arrays().values():
+    for array in TrainStep(plan.config, plan.settings, {}).model.network.to_arrays().values():
         assert 0.3 < abs(array).max() <= 1
 
 

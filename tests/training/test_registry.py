@@ -1,6 +1,6 @@
 import pytest
 
-from tfmtmd.training.registry import BuiltCorpus
+from tfmtmd.training.prepare.builders import BuiltCorpus
 
 
 @pytest.mark.parametrize("name", ["sample/seg_news", "sample/ner_social"])

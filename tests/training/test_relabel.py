@@ -3,11 +3,12 @@ import json
 import pytest
 
 from tfmtmd import UserError, evaluate
-from tfmtmd.corpus.sentence import labels_of
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.corpus.splits import SPLITS
 from tfmtmd.studies.settings import StudySettings
-from tfmtmd.training.corpora import SPLITS, Corpus
+from tfmtmd.text.spans import labels_of
+from tfmtmd.training.prepare import open_corpus
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 
 
 @pytest.fixture
@@ -18,8 +19,8 @@ def corpus_of(tmp_path, monkeypatch):
         for split, content in contents.items():
             (tmp_path / split).write_bytes(content.encode())
         files = {split: split for split in contents}
-        spec = DatasetSpec("t", "d", relabel=rules, **files)
-        return Corpus(spec, tested=tested, labels_texts=labels_texts)
+        spec = Dataset("t", "d", relabel=rules, **files)
+        return open_corpus(spec, tested=tested, labels_texts=labels_texts)
 
     return corpus_of
 
@@ -30,14 +31,14 @@ def labels(corpus):
 
 def test_the_rules_are_stored_only_where_they_are_given():
     plain = "task=t,domain=d,name=t_d,train=a,sample=1.0"
-    assert str(DatasetSpec.parse(plain)) == plain
-    spec = DatasetSpec.parse("task=t,relabel=G#a:人,PER.NAM:PER,%3D:O,domain=d,train=a")
+    assert str(Dataset.parse(plain)) == plain
+    spec = Dataset.parse("task=t,relabel=G#a:人,PER.NAM:PER,%3D:O,domain=d,train=a")
     assert spec.relabelling.rename("=") is None
     settings = Settings((spec,))
     assert Settings.from_json(json.loads(json.dumps(settings.to_json()))) == settings
     assert StudySettings(dataset="train=a,relabel=A:B").specs["dataset"].relabel == "A:B"
     with pytest.raises(UserError, match=r"--dataset=.*'A' is not OLD:NEW"):
-        DatasetSpec.parse(f"{plain},relabel=A")
+        Dataset.parse(f"{plain},relabel=A")
 
 
 def test_every_split_is_relabelled_and_counted(corpus_of, caplog):
@@ -50,8 +51,8 @@ def test_every_split_is_relabelled_and_counted(corpus_of, caplog):
 
 
 def test_a_builder_is_relabelled(tmp_path_factory):
-    spec = DatasetSpec("ner", "d", tfds="sample/ner_news", relabel="PER:name,*:O")
-    corpus = Corpus(spec, data_dir=str(tmp_path_factory.getbasetemp() / "tfds"))
+    spec = Dataset("ner", "d", tfds="sample/ner_news", relabel="PER:name,*:O")
+    corpus = open_corpus(spec, data_dir=str(tmp_path_factory.getbasetemp() / "tfds"))
     assert labels(corpus) == [{"name"}] * 3
     assert corpus.origin("dev") == "sample/ner_news [dev]"
     assert next(corpus.readings()).startswith("sample/ner_news: TFDS builder 1.")

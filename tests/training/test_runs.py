@@ -10,10 +10,12 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests import support
-from tfmtmd import Tagger, files, train
+from tfmtmd import Tagger, train
+from tfmtmd.io import files
 from tfmtmd.tagging.predictor import Predictor
-from tfmtmd.training import evaluation, learner, loop
+from tfmtmd.training import evaluation, loop
 from tfmtmd.training.folder import RunFolder
+from tfmtmd.training.step import train_step
 
 
 def read(folder, name):
@@ -146,7 +148,7 @@ def test_stops_early_on_the_monitored_score_and_keeps_the_best_weights(
 ):
     scripted = iter([10, 50, 20, 60, 30, 40, 40, 30])  # seg_news and seg_web in turn.
     weights, rates = [], set()
-    score_sentences, learn = evaluation.score_sentences, learner.Learner.learn
+    score_sentences, learn = evaluation.score_sentences, train_step.TrainStep.learn
 
     def score(predictor, spec, sentences, known=None):
         found = score_sentences(predictor, spec, sentences, known)
@@ -164,7 +166,7 @@ def test_stops_early_on_the_monitored_score_and_keeps_the_best_weights(
 
     monkeypatch.setattr(evaluation, "score_sentences", score)
     monkeypatch.setattr(loop, "Predictor", predict)
-    monkeypatch.setattr(learner.Learner, "learn", spy)
+    monkeypatch.setattr(train_step.TrainStep, "learn", spy)
     second = f"--dataset=task=seg,domain=web,train={chinese[0]},lr=0.01"
     schedule = ["--patience=2", "--decay_patience=1", "--lr_schedule=constant"]
     assert run(second, "--monitor=seg_web", *schedule) == 0

@@ -7,18 +7,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfmtmd.corpus.sentence import Span
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.model.config import Route
-from tfmtmd.training.batches import Example, Feed, cut_to_window, draw_epoch, padded_length
-from tfmtmd.training.history import Epoch, History
+from tfmtmd.scoring.epochs import Epoch
+from tfmtmd.text.spans import Span
+from tfmtmd.training.history import History
+from tfmtmd.training.prepare.batches import (
+    Example,
+    TrainingSet,
+    cut_to_window,
+    draw_epoch,
+    padded_length,
+)
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 
 
 def feed(lengths, sample=1.0):
     """Example `i` is the id `i + 1`, repeated."""
     examples = [Example(np.full((n, 1), i + 1), np.zeros(n)) for i, n in enumerate(lengths)]
-    return Feed(examples, Route(0, "head"), 0.1, sample, "name")
+    return TrainingSet(examples, Route(0, "head"), 0.1, sample, "name")
 
 
 def draw(feeds, seed=0, unknown=0.0):
@@ -90,7 +97,7 @@ def test_cutting_to_the_window_loses_nothing_and_spares_spans_that_fit(parts):
 
 def history(scores, **options):
     epochs = [Epoch(number, {}, {}, score, 1, 0) for number, score in enumerate(scores, 1)]
-    return History(Settings((DatasetSpec("ner", "news", train="a"),), **options), epochs)
+    return History(Settings((Dataset("ner", "news", train="a"),), **options), epochs)
 
 
 @pytest.mark.parametrize(

@@ -3,18 +3,18 @@ import pytest
 from tests.conftest import ROOT
 from tests.support import settings_of
 from tfmtmd import UserError
-from tfmtmd.training.corpora import Corpus
-from tfmtmd.training.spec import DatasetSpec
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.training.prepare import open_corpus
 
 DATASET = "--dataset=task=ner,domain=news,train=a"
 
 
 def test_a_dataset_is_read_from_its_pairs():
-    spec = DatasetSpec.parse("task=ner, domain=law,train=a,b.txt,split=8:1:1,lr=3e-3,sample=.5")
-    assert spec == DatasetSpec(
+    spec = Dataset.parse("task=ner, domain=law,train=a,b.txt,split=8:1:1,lr=3e-3,sample=.5")
+    assert spec == Dataset(
         "ner", "law", "ner_law", train="a,b.txt", split=(8, 1, 1), lr=0.003, sample=0.5
     )
-    assert DatasetSpec.parse(str(spec)) == spec
+    assert Dataset.parse(str(spec)) == spec
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_dataset_is_read_from_its_pairs():
 )
 def test_a_bad_dataset_is_refused(text, message):
     with pytest.raises(UserError, match=f"--dataset={text}: .*{message}"):
-        DatasetSpec.parse(text)
+        Dataset.parse(text)
 
 
 @pytest.mark.parametrize(
@@ -84,8 +84,8 @@ def test_each_config_parses_and_its_flags_round_trip(path, tmp_path):
     ],
 )
 def test_the_splits_of_a_dataset(chinese, tmp_path_factory, keys, sizes):
-    spec = DatasetSpec.parse("task=seg,domain=news," + keys.format(chinese[0]))
-    corpus = Corpus(spec, data_dir=str(tmp_path_factory.getbasetemp() / "tfds"))
+    spec = Dataset.parse("task=seg,domain=news," + keys.format(chinese[0]))
+    corpus = open_corpus(spec, data_dir=str(tmp_path_factory.getbasetemp() / "tfds"))
     assert (len(corpus.train), len(corpus.dev), len(corpus.test)) == sizes
 
 
@@ -100,4 +100,4 @@ def test_the_splits_of_a_dataset(chinese, tmp_path_factory, keys, sizes):
 )
 def test_a_corpus_that_cannot_be_had_says_why(tmp_path, name, message):
     with pytest.raises(UserError, match=message):
-        _ = Corpus(DatasetSpec("ner", "news", tfds=name), data_dir=str(tmp_path)).train
+        _ = open_corpus(Dataset("ner", "news", tfds=name), data_dir=str(tmp_path)).train

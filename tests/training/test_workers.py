@@ -16,7 +16,8 @@ import pytest
 
 from tests import support
 from tests.conftest import ROOT
-from tfmtmd import files, train
+from tfmtmd import train
+from tfmtmd.io import files
 from tfmtmd.training import loop
 
 

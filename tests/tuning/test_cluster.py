@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from tfmtmd import UserError
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 from tfmtmd.tuning import cluster, search
 from tfmtmd.tuning.cluster import Node
 from tfmtmd.tuning.settings import SearchSettings
@@ -35,7 +35,7 @@ def start(stand_in, port):
 
     def start(name, folder=stand_in.folder, epochs=9, **options):
         how = SearchSettings(**{"oracle": "random", "trials": 4} | options)
-        base = Settings((DatasetSpec("ner", "news", train="unread"),), epochs=epochs)
+        base = Settings((Dataset("ner", "news", train="unread"),), epochs=epochs)
         node, future = Node(f"127.0.0.1:{port}", name), concurrent.futures.Future()
 
         def run():

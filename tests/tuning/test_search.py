@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from tfmtmd import UserError, files
+from tfmtmd import UserError
+from tfmtmd.io import files
 from tfmtmd.tuning import jobs
 from tfmtmd.tuning.folder import SearchFolder
 from tfmtmd.tuning.trials import Outcome

@@ -3,8 +3,8 @@ import dataclasses
 import pytest
 
 from tfmtmd import UserError
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 from tfmtmd.tuning import outputs, parameters, plot, ranges
 from tfmtmd.tuning.jobs import Survey
 from tfmtmd.tuning.ranges import Interval
@@ -14,7 +14,7 @@ from tfmtmd.tuning.trials import Outcome, Record
 
 SIZES = {"small": 100, "medium": 500, "large": 2000, "sampled": 300}
 KEYS = {"medium": {"lr": 0.001}, "sampled": {"sample": 0.5}}
-BASE = Settings(tuple(DatasetSpec("ner", "a", n, train="x", **KEYS.get(n, {})) for n in SIZES))
+BASE = Settings(tuple(Dataset("ner", "a", n, train="x", **KEYS.get(n, {})) for n in SIZES))
 
 
 def space_of(*texts, base=BASE, **search):

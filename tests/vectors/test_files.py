@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from tfmtmd.corpus import compression
 from tfmtmd.errors import UserError
+from tfmtmd.io import compression
 from tfmtmd.vectors import files
 from tfmtmd.vectors.files import read_blocks, read_vectors, write_vectors
 from tfmtmd.vectors.table import Vectors

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 from matplotlib import font_manager
 
-from tfmtmd import layout
 from tfmtmd.errors import UserError
-from tfmtmd.vectors import fonts
+from tfmtmd.io import fonts, tables
 from tfmtmd.vectors.report import TransferReport
 from tfmtmd.vectors.table import Vectors
 
@@ -85,7 +84,7 @@ def test_bad_arguments_are_named(tmp_path):
 
 def test_columns_line_up_in_any_script():
     rows = [["你好", "1"], ["e\u0301", "22"], ["\x85", "3"]]
-    assert layout.table("T", rows, "<>") == "T\n你好   1\ne\u0301     22\n\\x85   3"
+    assert tables.table("T", rows, "<>") == "T\n你好   1\ne\u0301     22\n\\x85   3"
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from tests.vectors.domains import ANIMALS, FRUIT, TOOLS, lines, small
-from tfmtmd import files
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
 from tfmtmd.vectors import dice, kernel, read_vectors, train_vectors
 from tfmtmd.vectors.run import checkpoint_path
 from tfmtmd.vectors.skipgram import SkipGram

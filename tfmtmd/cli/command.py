@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from absl import flags
 
-from tfmtmd import collector, quiet
+from tfmtmd import collector
 from tfmtmd.errors import UserError
+from tfmtmd.io import quiet
 
 _USER_ERROR, _USAGE_ERROR, _INTERRUPTED, _CLOSED_PIPE = 1, 2, 130, 141
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from absl import flags
 
-from tfmtmd import files
 from tfmtmd.cli import command
+from tfmtmd.io import files
 from tfmtmd.training.continuing.flags import defaults
 from tfmtmd.training.continuing.origin import Origin
 from tfmtmd.training.settings import Settings

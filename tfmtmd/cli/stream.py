@@ -4,8 +4,8 @@ import codecs
 import io
 from collections.abc import Iterator
 
-from tfmtmd.corpus import lines
 from tfmtmd.errors import UserError
+from tfmtmd.io import lines
 
 _BYTES_PER_READ = 1 << 19
 _LONGEST_LINE = 50_000_000

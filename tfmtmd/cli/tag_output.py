@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from tfmtmd.errors import UserError
+from tfmtmd.io import markup
 from tfmtmd.tagging.ranking import MOST_READINGS
-from tfmtmd.writers import corpora, json_lines, markup, page
-from tfmtmd.writers.record import Record, Writer
+from tfmtmd.tagging.writers import corpora, json_lines, page
+from tfmtmd.tagging.writers.record import Record, Writer
 
 if TYPE_CHECKING:
     from tfmtmd.serving.client import Client

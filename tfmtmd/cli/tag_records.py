@@ -6,8 +6,8 @@ import operator
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
-from tfmtmd.tagging.units import chunks
-from tfmtmd.writers.record import Record
+from tfmtmd.tagging.writers.record import Record
+from tfmtmd.text.units import chunks
 
 if TYPE_CHECKING:
     from tfmtmd.serving.client import Client

@@ -46,9 +46,9 @@ def read(values: flags.FlagValues, flag: str) -> list[str | Path]:
 
 def _sentences(name: str, values: flags.FlagValues) -> list[str]:
     command.start_tensorflow()
-    from tfmtmd.training.corpora import Corpus
-    from tfmtmd.training.spec import DatasetSpec
+    from tfmtmd.corpus.dataset import Dataset
+    from tfmtmd.training.prepare import open_corpus
 
-    spec = DatasetSpec("text", "any", tfds=name.removeprefix(_TFDS))
-    corpus = Corpus(spec, values.manual_dir, values.data_dir, labels_texts=None)
+    spec = Dataset("text", "any", tfds=name.removeprefix(_TFDS))
+    corpus = open_corpus(spec, values.manual_dir, values.data_dir, labels_texts=None)
     return [sentence.text for sentence in corpus.train]

@@ -1,1 +1,1 @@
-"""Sentences and spans, tag schemes, file formats and text rules. No TensorFlow."""
+"""Labelled data: examples, datasets and their splits, relabelling, and the readers of files."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from tfmtmd.corpus.records import plain_name
+from tfmtmd.io.records import plain_name
 
 _SPELLINGS = {
     "per": ("per", "pers", "person", "nr", "人名"),

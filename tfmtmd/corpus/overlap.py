@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tfmtmd.corpus.sentence import Sentence
-from tfmtmd.corpus.spaces import squeezed
+from tfmtmd.text.spaces import squeezed
+from tfmtmd.text.spans import Sentence
 
 
 class Overlap(NamedTuple):

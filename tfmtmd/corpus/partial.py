@@ -5,11 +5,11 @@ import dataclasses
 import urllib.parse
 from collections.abc import Iterator, Sequence
 
-from tfmtmd.corpus.account import Account, Notice
+from tfmtmd.corpus.diagnostics import Diagnostics, Notice
 from tfmtmd.corpus.relabelling import escape
-from tfmtmd.corpus.schemes import Scheme
-from tfmtmd.corpus.sentence import UNKNOWN, Sentence, Span, Unknown, labels_of
 from tfmtmd.errors import UserError
+from tfmtmd.text.schemes import Scheme
+from tfmtmd.text.spans import UNKNOWN, Sentence, Span, Unknown, labels_of
 
 
 def outside(start: int, end: int, spans: Sequence[Span]) -> Iterator[tuple[int, int]]:
@@ -53,30 +53,30 @@ def with_open_edges(sentence: Sentence, starts: set[int], ends: set[int]) -> Sen
     return dataclasses.replace(sentence, spans=known, unknown=tuple(unknown))
 
 
-def set_apart(sentences: list[Sentence], account: Account) -> list[Sentence]:
+def set_apart(sentences: list[Sentence], diagnostics: Diagnostics) -> list[Sentence]:
     """Reads what a file labels `?` as unknown, unless that is a label like its others."""
     marked = [s for s in sentences if any(span.label == UNKNOWN for span in s.spans)]
-    is_punctuation = account.scheme == Scheme.IO.value  # Or `marks_unknown` had taken it.
-    if marked and (is_punctuation or _is_part_of_speech(sentences, marked, account)):
+    is_punctuation = diagnostics.scheme == Scheme.IO.value  # Or `marks_unknown` had taken it.
+    if marked and (is_punctuation or _is_part_of_speech(sentences, marked, diagnostics)):
         for sentence in marked:
             times = sum(span.label == UNKNOWN for span in sentence.spans)
-            account.note(Notice.QUESTION_TAG, sentence.line, times)
+            diagnostics.note(Notice.QUESTION_TAG, sentence.line, times)
     elif marked:
         sentences = [with_open_edges(sentence, set(), set()) for sentence in sentences]
     for sentence in sentences:
         if sentence.unknown:
-            account.note(Notice.UNKNOWN, sentence.line, len(sentence.unknown))
-            account.note(Notice.OPEN_EDGE, sentence.line, len(open_spans(sentence)))
+            diagnostics.note(Notice.UNKNOWN, sentence.line, len(sentence.unknown))
+            diagnostics.note(Notice.OPEN_EDGE, sentence.line, len(open_spans(sentence)))
     return sentences
 
 
 def _is_part_of_speech(
-    sentences: Sequence[Sentence], marked: Sequence[Sentence], account: Account
+    sentences: Sequence[Sentence], marked: Sequence[Sentence], diagnostics: Diagnostics
 ) -> bool:
     """Some sets, such as CLAWS, tag a question mark with itself."""
     covered = "".join(s.text[a:b] for s in marked for a, b, label in s.spans if label == UNKNOWN)
     return (
-        account.scheme in ("", Scheme.PLAIN.value)
+        diagnostics.scheme in ("", Scheme.PLAIN.value)
         and not any(map(str.isalnum, covered))
         and all(sentence.is_tiled for sentence in sentences)
     )

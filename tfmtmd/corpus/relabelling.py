@@ -7,9 +7,9 @@ import urllib.parse
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from tfmtmd.corpus.sentence import UNKNOWN, Sentence, Span, Unknown, shared_span
-from tfmtmd.corpus.spaces import trimmed
 from tfmtmd.errors import UserError
+from tfmtmd.text.spaces import trimmed
+from tfmtmd.text.spans import UNKNOWN, Sentence, Span, Unknown, shared_span
 
 _OUTSIDE = "O"
 _WIDE_UNKNOWN = "\uff1f"  # What a Chinese keyboard types for a question mark.

@@ -7,9 +7,10 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 
-from tfmtmd.corpus import ratings, records
+from tfmtmd.corpus import ratings
 from tfmtmd.corpus.review_record import Review, clean
 from tfmtmd.errors import UserError
+from tfmtmd.io import records
 
 _log = logging.getLogger(__name__)
 

@@ -3,11 +3,11 @@
 import logging
 from pathlib import Path
 
-from tfmtmd import files
-from tfmtmd.corpus import compression, decoding, ratings, review_rows
+from tfmtmd.corpus import ratings, review_rows
 from tfmtmd.corpus.review_record import Review, clean, interleave, with_text
-from tfmtmd.corpus.sentence import Sentence, Span
 from tfmtmd.errors import UserError
+from tfmtmd.io import compression, decoding, files
+from tfmtmd.text.spans import Sentence, Span
 
 _log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfmtmd.corpus.columns import UNSPACED, is_spaced
-from tfmtmd.corpus.lines import read_lines
 from tfmtmd.errors import UserError
+from tfmtmd.io.lines import read_lines
+from tfmtmd.text.spaces import UNSPACED, is_spaced
 
 _log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfmtmd.kernels.blocks import load, prefetch, store
 from tfmtmd.kernels.compiling import compiled, inlined
-from tfmtmd.kernels.products import SPARE_ROWS, add_product
+from tfmtmd.kernels.gemm import SPARE_ROWS, add_product
+from tfmtmd.kernels.simd import load, prefetch, store
 
 _CACHE_LINE = 16
 LANES = 8

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tfmtmd.layers import addons, sweeps
+from tfmtmd.layers import addons, forward_backward
 from tfmtmd.layers.scan import scan
 
 
@@ -72,7 +72,9 @@ def both_ways(
     `in_logs` it is slower on a CPU, but takes no float64, no matrix product and no branch.
     """
     steps = tf.transpose(scores, [1, 0, 2])
-    before, after = (sweeps.in_logs if in_logs else sweeps.in_weights)(steps, transitions, lengths)
+    before, after = (forward_backward.in_logs if in_logs else forward_backward.in_weights)(
+        steps, transitions, lengths
+    )
     return tf.transpose(before, [1, 0, 2]), tf.transpose(after, [1, 0, 2]) + scores
 
 
@@ -136,7 +138,7 @@ def _forward(steps: tf.Tensor, transitions: tf.Tensor) -> tuple[tf.Tensor, tf.Te
 
     def extend(state: tuple[tf.Tensor, ...], step: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
         score, first = step
-        alpha = tf.where(first, 0.0, sweeps.log_matmul(state[0], transitions)) + score
+        alpha = tf.where(first, 0.0, forward_backward.log_matmul(state[0], transitions)) + score
         shift = tf.reduce_max(alpha, axis=1, keepdims=True)
         return alpha - shift, shift
 
@@ -150,7 +152,7 @@ def _backward(steps: tf.Tensor, transitions: tf.Tensor, live: tf.Tensor) -> tf.T
 
     def extend(beta: tf.Tensor, following: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
         score, followed = following
-        beta = tf.where(followed, sweeps.log_matmul(beta + score, entering), 0.0)
+        beta = tf.where(followed, forward_backward.log_matmul(beta + score, entering), 0.0)
         return beta - tf.reduce_max(beta, axis=1, keepdims=True)
 
     following = (_shift_back(steps), _shift_back(live))

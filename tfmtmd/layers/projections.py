@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfmtmd.regions import domain_regions
+from tfmtmd.model.regions import domain_regions
 
 
 class _Projection(keras.layers.Layer):

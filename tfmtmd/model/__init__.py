@@ -1,1 +1,1 @@
-"""The network, its configuration, text to ids, saving and loading, and the Tagger."""
+"""What a model is, without TensorFlow: its config, its inputs and encoder, and its folder."""

@@ -4,8 +4,8 @@ import dataclasses
 from typing import Any, NamedTuple
 
 from tfmtmd import errors
-from tfmtmd.corpus.rules import Pairs, TextRules
-from tfmtmd.corpus.tagset import Tagset
+from tfmtmd.text.rules import Pairs, TextRules
+from tfmtmd.text.tagset import Tagset
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from tfmtmd.corpus.rules import Pairs, Shape
 from tfmtmd.model.config import ModelConfig
+from tfmtmd.text.rules import Pairs, Shape
 
 UNKNOWN_ID = 0
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tfmtmd import files
-from tfmtmd.corpus.rules import Kind, Shape
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
 from tfmtmd.model.config import ModelConfig
+from tfmtmd.text.rules import Kind, Shape
 
 FORMAT_VERSION = 2
 CONFIG_FILE = "model.json"

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from tfmtmd.io import markup
 from tfmtmd.report.elements import name
-from tfmtmd.writers import markup
 
 _WIDTH, _HEIGHT = 400, 290
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 384, 22, 248
@@ -38,7 +38,7 @@ class Axis(NamedTuple):
         return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
 
 
-class Guide(NamedTuple):
+class Constraints(NamedTuple):
     """A dashed line to read the series against, named at its end."""
 
     start: tuple[float, float]
@@ -46,7 +46,7 @@ class Guide(NamedTuple):
     title: str
 
 
-def chart(x: Axis, y: Axis, series: Mapping[str, Sequence[Point]], guide: Guide) -> str:
+def chart(x: Axis, y: Axis, series: Mapping[str, Sequence[Point]], guide: Constraints) -> str:
     """Returns a figure with a line for each named series, and a legend."""
 
     def across(value: float) -> float:

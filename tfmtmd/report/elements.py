@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from tfmtmd.writers import markup
+from tfmtmd.io import markup
 
 
 def name(text: str) -> str:

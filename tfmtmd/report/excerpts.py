@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tfmtmd.corpus.sentence import UNKNOWN, WORD, Sentence, Span
+from tfmtmd.io import markup
+from tfmtmd.io.markup import Mark
 from tfmtmd.report.elements import count, note
 from tfmtmd.scoring.confusion import Verdict, judge
 from tfmtmd.scoring.outcome import Outcome
-from tfmtmd.writers import markup
-from tfmtmd.writers.markup import Mark
+from tfmtmd.text.spans import UNKNOWN, WORD, Sentence, Span
 
 MOST_PLACES = 500
 

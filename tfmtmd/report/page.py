@@ -1,20 +1,20 @@
 """Puts the sections of a report together."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
 
+from tfmtmd.io import markup
 from tfmtmd.report import confusion, excerpts, plots, scores
 from tfmtmd.report.elements import name, note
+from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.scoring.outcome import Outcome
-from tfmtmd.training.history import History
-from tfmtmd.writers import markup
 
 
 def page(
     subject: str,
     facts: Mapping[str, str],
     outcomes: Mapping[str, Outcome],
-    histories: Mapping[str, History | None] | None = None,
+    histories: Mapping[str, Sequence[Epoch]] | None = None,
 ) -> str:
     """Returns the whole report. The same arguments give the same text.
 

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from tfmtmd.report.charts import Axis, Guide, Point, chart
+from tfmtmd.report.charts import Axis, Constraints, Point, chart
 from tfmtmd.report.elements import count, note, side_by_side, table
 from tfmtmd.scoring.calibration import Bin, bins, expected_error
+from tfmtmd.scoring.epochs import Epoch, best_epoch
 from tfmtmd.scoring.outcome import Outcome
-from tfmtmd.training.history import History
 
 
-def learning_curves(history: History | None) -> str:
-    if history is None:
+def learning_curves(history: Sequence[Epoch]) -> str:
+    if not history:
         return note("The folder holds no history of its training.")
-    kept = history.best.number
-    losses = {epoch.number: epoch.losses for epoch in history.epochs}
-    scores = {epoch.number: epoch.dev_f1 for epoch in history.epochs}
+    kept = best_epoch(history).number
+    losses = {epoch.number: epoch.losses for epoch in history}
+    scores = {epoch.number: epoch.dev_f1 for epoch in history}
     return side_by_side(
         _by_epoch("training loss of a sentence", losses, kept), _by_epoch("dev F1", scores, kept)
     )
@@ -30,7 +30,7 @@ def _by_epoch(title: str, epochs: Mapping[int, Mapping[str, float]], kept: int) 
                 points.append(Point(number, value, f"{value:.2f} in epoch {number}"))
     x = Axis.around("epoch", list(epochs), least_step=1)
     y = Axis.around(title, [point.y for points in series.values() for point in points])
-    guide = Guide((kept, y.ticks[0]), (kept, y.ticks[-1]), f"kept: epoch {kept}")
+    guide = Constraints((kept, y.ticks[0]), (kept, y.ticks[-1]), f"kept: epoch {kept}")
     return chart(x, y, series, guide)
 
 
@@ -51,7 +51,7 @@ def calibration(outcome: Outcome) -> str:
         Axis.around("probability of a span", [0, 1]),
         Axis.around("share that is correct", [0, 1]),
         {role: _points(filled) for role, filled in binned.items()},
-        Guide((0, 0), (1, 1), "calibrated"),
+        Constraints((0, 0), (1, 1), "calibrated"),
     )
     rows = (
         [f"{b.low:.1f}–{b.high:.1f}", f"{b.spans:,}", f"{b.probability:.3f}", f"{b.accuracy:.3f}"]

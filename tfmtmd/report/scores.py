@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 
+from tfmtmd.io import markup
 from tfmtmd.report.elements import count, name, note, table
 from tfmtmd.scoring.outcome import Outcome
 from tfmtmd.scoring.significance import FEWEST_ITEMS, RESAMPLES
 from tfmtmd.scoring.tables import difference_cells
-from tfmtmd.writers import markup
 
 _MEASURES = ("precision", "recall", "f1")
 _HEAD = ("", "precision", "recall", "F1", "F1, 0 to 100", "gold", "predicted", "correct")

@@ -4,8 +4,8 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from tfmtmd.corpus.sentence import Sentence, Span
 from tfmtmd.scoring.partial import decidable
+from tfmtmd.text.spans import Sentence, Span
 
 BINS = 10
 

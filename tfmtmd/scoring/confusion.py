@@ -4,8 +4,8 @@ import collections
 import enum
 from collections.abc import Collection
 
-from tfmtmd.corpus.sentence import Span
 from tfmtmd.scoring.spans import Score
+from tfmtmd.text.spans import Span
 
 
 class Verdict(enum.StrEnum):

@@ -4,15 +4,17 @@ import dataclasses
 import itertools
 from collections.abc import Collection, Sequence
 
-from tfmtmd.corpus import columns, formats, offsets, partial, schemes
-from tfmtmd.corpus.account import Account, Choices
-from tfmtmd.corpus.schemes import Scheme
-from tfmtmd.corpus.sentence import UNKNOWN, Sentence, labels_of
-from tfmtmd.corpus.spaces import squeezed
-from tfmtmd.corpus.table import Table
+from tfmtmd.corpus import formats, partial
+from tfmtmd.corpus.diagnostics import Diagnostics, ReaderOptions
+from tfmtmd.corpus.formats import columns, offsets
+from tfmtmd.corpus.formats.table import Table
 from tfmtmd.errors import UserError
 from tfmtmd.scoring.partial import certain
 from tfmtmd.scoring.spans import Score, score
+from tfmtmd.text import schemes
+from tfmtmd.text.schemes import Scheme
+from tfmtmd.text.spaces import squeezed
+from tfmtmd.text.spans import UNKNOWN, Sentence, labels_of
 
 
 def score_files(
@@ -36,28 +38,28 @@ def score_files(
         known_words: The training words, for out-of-vocabulary recall.
         annotates: The labels that the gold file looked for; by default all.
     """
-    choices = Choices(format, encoding)
+    choices = ReaderOptions(format, encoding)
     if gold is None:
-        table, account = _open_both(predicted, choices)
+        table, diagnostics = _open_both(predicted, choices)
         gold_side: Table | list[Sentence] = table.choose(None, -2)
     else:
-        gold_side, account = formats.open_file(gold, choices)
-    wanted, scheme = _read(gold_side, account, strict)
-    wanted = list(map(certain, partial.set_apart(wanted, account)))
-    account.log()
+        gold_side, diagnostics = formats.open_file(gold, choices)
+    wanted, scheme = _read(gold_side, diagnostics, strict)
+    wanted = list(map(certain, partial.set_apart(wanted, diagnostics)))
+    diagnostics.log()
 
     if gold is None:
         side: Table | list[Sentence] = table.choose(None, -1)
-        account = dataclasses.replace(account, notices={})
+        diagnostics = dataclasses.replace(diagnostics, notices={})
     else:
-        choices = dataclasses.replace(choices, task=account.task, labels=labels_of(wanted))
-        side, account = formats.open_file(predicted, choices)
+        choices = dataclasses.replace(choices, task=diagnostics.task, labels=labels_of(wanted))
+        side, diagnostics = formats.open_file(predicted, choices)
         if isinstance(gold_side, Table) and isinstance(side, Table):
             _check_tokens(gold_side, side)
-    found, _ = _read(side, account, strict, scheme)
+    found, _ = _read(side, diagnostics, strict, scheme)
     if UNKNOWN not in labels_of(wanted):  # A `?` among the predictions is then no span.
         found = [partial.with_open_edges(sentence, set(), set()) for sentence in found]
-    account.log()
+    diagnostics.log()
 
     # Formats differ in the white space that they keep, as between a word and a comma.
     if len(wanted) != len(found):
@@ -71,28 +73,28 @@ def score_files(
     return score(wanted, (sentence.spans for sentence in found), known_words)
 
 
-def _open_both(path: str, choices: Choices) -> tuple[Table, Account]:
+def _open_both(path: str, choices: ReaderOptions) -> tuple[Table, Diagnostics]:
     """Opens a file whose last two columns are the gold and the predicted tag."""
     if choices.format not in (None, "columns", "csv"):
         raise UserError(f"A {choices.format} file holds no gold labels of its own. Add --gold.")
-    table, account = formats.open_file(path, dataclasses.replace(choices, tag_column=-1))
+    table, diagnostics = formats.open_file(path, dataclasses.replace(choices, tag_column=-1))
     if not isinstance(table, Table) or table.width < 3:
         raise UserError(
             f"{path} has under 3 columns. Without a gold file, each row needs a token, its gold "
             "tag and its predicted tag."
         )
-    return dataclasses.replace(table, numbered=False), account
+    return dataclasses.replace(table, numbered=False), diagnostics
 
 
 def _read(
-    side: Table | list[Sentence], account: Account, strict: bool, gold: Scheme | None = None
+    side: Table | list[Sentence], diagnostics: Diagnostics, strict: bool, gold: Scheme | None = None
 ) -> tuple[list[Sentence], Scheme | None]:
     scheme = None
     if isinstance(side, Table):
         scheme = schemes.detect_scheme(side.column(side.find_tag_column()))
         scheme = _predicted_scheme(gold, scheme) if gold else scheme
         side = columns.read_tagged(
-            side, scheme=scheme, strict=strict, account=account, may_be_partial=True
+            side, scheme=scheme, strict=strict, diagnostics=diagnostics, may_be_partial=True
         )
     return side, scheme
 

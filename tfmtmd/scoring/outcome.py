@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tfmtmd.corpus.sentence import Span
 from tfmtmd.scoring import significance
 from tfmtmd.scoring.significance import Difference
 from tfmtmd.scoring.spans import Counts, Score
+from tfmtmd.text.spans import Span
 
 
 @dataclasses.dataclass

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Collection
 
 from tfmtmd.corpus.partial import open_spans
-from tfmtmd.corpus.sentence import Sentence, Span, Unknown
+from tfmtmd.text.spans import Sentence, Span, Unknown
 
 
 def certain(sentence: Sentence) -> Sentence:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tfmtmd.corpus.sentence import Span
+from tfmtmd.text.spans import Span
 
 RESAMPLES = 2000
 FEWEST_ITEMS = 30  # Resamples of fewer vary too little: of one, any difference is certain.

@@ -5,8 +5,8 @@ import dataclasses
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from tfmtmd.corpus.sentence import Sentence, Span
 from tfmtmd.scoring.partial import certain, decidable
+from tfmtmd.text.spans import Sentence, Span
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import tfmtmd
-from tfmtmd import files
 from tfmtmd.corpus.wordlist import JIEBA
+from tfmtmd.dictionary.tables import Dictionary
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
 from tfmtmd.model.config import ModelConfig
-from tfmtmd.model.dictionary import Dictionary
 from tfmtmd.serving import tpu
 from tfmtmd.training.continuing.lineage import lineage_through
 from tfmtmd.training.folder import RunFolder

@@ -8,13 +8,13 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tfmtmd.buckets import os_errors
 from tfmtmd.errors import UserError
+from tfmtmd.io.buckets import os_errors
 from tfmtmd.serving import gpu_check, records, tpu
-from tfmtmd.serving.agreement import Reference
-from tfmtmd.serving.graph import GRAPH_FILE, SavedGraph
 from tfmtmd.serving.ops import SERVED_OPS
+from tfmtmd.serving.parity import Reference
 from tfmtmd.serving.records import Call
+from tfmtmd.serving.saved_graph import GRAPH_FILE, SavedGraph
 
 _log = logging.getLogger(__name__)
 

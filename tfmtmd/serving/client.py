@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Self
 
-from tfmtmd.corpus.rules import to_utf8
 from tfmtmd.errors import ServerError, UserError
 from tfmtmd.serving.configs import MODEL_NAME
 from tfmtmd.tagging.tagger import TaggedSpan, list_texts, spans_by_text
+from tfmtmd.text.rules import to_utf8
 
 if TYPE_CHECKING:
     import grpc

@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.framework import kernels, op_def_registry
 
-from tfmtmd.serving.graph import SavedGraph
+from tfmtmd.serving.saved_graph import SavedGraph
 
 _LOOPS = ("While", "StatelessWhile")
 # Between two iterations, and at the edge of any function, these types lie in the host's memory.

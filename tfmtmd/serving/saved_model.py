@@ -7,19 +7,20 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tfmtmd import errors, files
-from tfmtmd.buckets import os_errors
-from tfmtmd.model.cores import CORES
-from tfmtmd.model.dictionary import Dictionary, read_dictionary
-from tfmtmd.model.guide import Guide
-from tfmtmd.model.model import Model
+from tfmtmd import errors
+from tfmtmd.dictionary.tables import Dictionary, read_dictionary
+from tfmtmd.io import files
+from tfmtmd.io.buckets import os_errors
 from tfmtmd.model.stored import StoredModel, opened
+from tfmtmd.network.model import Model
 from tfmtmd.serving import card, configs, records, tpu
-from tfmtmd.serving.agreement import Reference
 from tfmtmd.serving.check import check
-from tfmtmd.serving.graph import SavedGraph
-from tfmtmd.serving.probes import Probes
-from tfmtmd.serving.signatures import HOST, make_cores, make_signatures
+from tfmtmd.serving.graph.backends import BACKENDS
+from tfmtmd.serving.graph.constraints import Constraints
+from tfmtmd.serving.graph.signatures import HOST, make_backends, make_signatures
+from tfmtmd.serving.parity import Reference
+from tfmtmd.serving.sample_requests import SampleRequests
+from tfmtmd.serving.saved_graph import SavedGraph
 from tfmtmd.serving.versions import ExportFolder
 
 
@@ -42,14 +43,14 @@ def export(
         dictionary: The file of a user dictionary to build in.
         checked: Publish only what has passed `check`, which starts a second TensorFlow.
     """
-    if target not in CORES:
-        raise errors.unknown("target", target, CORES)
+    if target not in BACKENDS:
+        raise errors.unknown("target", target, BACKENDS)
     configs.check_name(model_name)
     # Read once, since a run that is still training may replace its weights.
     with opened(model_dir) as stored:
         entries = None if dictionary is None else read_dictionary(dictionary, stored.config)
         reference, model = Reference(stored, dictionary=entries), _on_host(stored)
-        probes = Probes(stored, entries.examples if entries else ())
+        probes = SampleRequests(stored, entries.examples if entries else ())
     page = card.make_card(model.config, model_dir, target, model_name, entries)
     folder = ExportFolder(export_dir, model_name)
 
@@ -72,17 +73,17 @@ def _on_host(stored: StoredModel) -> Model:
     return model
 
 
-def _guides(model: Model, dictionary: Dictionary | None) -> dict[str, Guide]:
+def _guides(model: Model, dictionary: Dictionary | None) -> dict[str, Constraints]:
     if dictionary is None:
         return {}
     with tf.device(HOST):
         return {
-            head: Guide(dictionary.alphabet, tables, model.network.crf(head))
+            head: Constraints(dictionary.alphabet, tables, model.network.crf(head))
             for head, tables in dictionary.heads.items()
         }
 
 
-def _save(model: Model, guides: Mapping[str, Guide], target: str, folder: Path) -> None:
+def _save(model: Model, guides: Mapping[str, Constraints], target: str, folder: Path) -> None:
     # The module holds the TensorFlow variables, not the Keras layers: through those each variable
     # is saved twice, and the v1 loader, like TF Serving, restores the copy that no graph reads.
     root = tf.Module()
@@ -90,7 +91,7 @@ def _save(model: Model, guides: Mapping[str, Guide], target: str, folder: Path) 
     root.weights += [variable for guide in guides.values() for variable in guide.variables]
     root.tables = [layer.table for layer in model.network.inputs if layer.table is not None]
 
-    cores, aliases = make_cores(model, target, guides), {}
+    cores, aliases = make_backends(model, target, guides), {}
     if target == "tpu":
         aliases[tpu.ALIAS] = [function for core in cores.values() for function in core.functions]
         files.write_text(folder / tpu.OPTIONS_FILE, tpu.OPTIONS)

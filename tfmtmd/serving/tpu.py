@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
-from tfmtmd.serving.graph import SavedGraph
+from tfmtmd.serving.saved_graph import SavedGraph
 
 ALIAS = "tpu_func"
 OPTIONS_FILE = "converter_options.txt"

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tfmtmd import files
 from tfmtmd.errors import UserError
-from tfmtmd.files import Place
+from tfmtmd.io import files
+from tfmtmd.io.files import Place
 from tfmtmd.serving import configs
-from tfmtmd.serving.graph import GRAPH_FILE
+from tfmtmd.serving.saved_graph import GRAPH_FILE
 
 _log = logging.getLogger(__name__)
 

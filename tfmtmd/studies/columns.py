@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from tfmtmd.corpus import formats
-from tfmtmd.corpus.columns import holds_characters, join_tokens
-from tfmtmd.corpus.sentence import Sentence, Span
-from tfmtmd.corpus.table import Table
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.corpus.formats.columns import holds_characters, join_tokens
+from tfmtmd.corpus.formats.table import Table
+from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
-from tfmtmd.training.corpora import Corpus
-from tfmtmd.training.spec import DatasetSpec
+from tfmtmd.text.spans import Sentence, Span
 
 Column = dict[str, tuple[Span, ...]]
 """For the text of each sentence, its tokens as spans that are labelled with their values."""
@@ -46,15 +46,15 @@ def _spanned(sentence: Sentence, values: Sequence[str]) -> tuple[str, tuple[Span
     return sentence.text, tuple(Span(*token, value) for token, value in pairs)
 
 
-def _of_file(path: str, spec: DatasetSpec, numbers: Sequence[int]) -> Iterator[tuple[str, Column]]:
+def _of_file(path: str, spec: Dataset, numbers: Sequence[int]) -> Iterator[tuple[str, Column]]:
     if not numbers:
         return
     choices = dataclasses.replace(
         spec.choices, format="columns" if spec.format == "words" else spec.format
     )
-    table, account = formats.open_file(path, choices)
+    table, diagnostics = formats.open_file(path, choices)
     if not isinstance(table, Table):
-        raise UserError(f"--feature_columns needs columns, and {path} is {account.format}.")
+        raise UserError(f"--feature_columns needs columns, and {path} is {diagnostics.format}.")
     if (labels := table.find_tag_column() + 1) in numbers:
         raise UserError(f"Column {labels} of {path} holds the labels, so it cannot be a feature.")
     tokens = table.column(table.token_column)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tfmtmd import files
 from tfmtmd.errors import UserError
-from tfmtmd.training.locks import holding
+from tfmtmd.io import files
+from tfmtmd.io.locks import holding
 
 FORMAT_VERSION = 1
 

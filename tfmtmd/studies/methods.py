@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfmtmd.errors import UserError
+from tfmtmd.studies.darep.darep import train_darep
 from tfmtmd.studies.folder import file_key, key
 from tfmtmd.studies.settings import BASELINE, METHODS, OURS, StudySettings
 from tfmtmd.studies.texts import Text
 from tfmtmd.vectors import counts_file
-from tfmtmd.vectors.darep import train_darep
 from tfmtmd.vectors.files import read_vectors, write_vectors
 from tfmtmd.vectors.run import checkpoint_path, train_vectors
 from tfmtmd.vectors.settings import VectorSettings

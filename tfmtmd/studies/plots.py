@@ -11,10 +11,9 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tfmtmd import files
+from tfmtmd.io import files, fonts
 from tfmtmd.studies.settings import BASELINE, METHODS, OURS
 from tfmtmd.studies.tables import Json, scored_split
-from tfmtmd.vectors import fonts
 
 _STYLE: dict[Any, Any] = {
     **{"text.parse_math": False, "text.usetex": False, "font.size": 9},

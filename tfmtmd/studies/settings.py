@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from tfmtmd import errors, fields
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
 from tfmtmd.fields import FACTOR, NOT_NEGATIVE, POSITIVE, Rule, setting
-from tfmtmd.training.spec import DatasetSpec
 
 METHODS = ("discrete", "source", "target", "all", "concat", "darep", "regularised", "lu")
 BASELINE, OURS = "discrete", "regularised"
@@ -58,7 +58,7 @@ class StudySettings:
         _ = self.specs, self.size_grid, self.column_numbers, self.vector_files
 
     @property
-    def specs(self) -> dict[str, DatasetSpec]:
+    def specs(self) -> dict[str, Dataset]:
         """The datasets that are named, by flag."""
         flags = filter(vars(self).get, ("dataset", "source_dataset", "pos_dataset"))
         return {flag: _spec(flag, getattr(self, flag)) for flag in flags}
@@ -117,8 +117,8 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
-def _spec(flag: str, text: str) -> DatasetSpec:
-    spec = DatasetSpec.parse(text, flag, task="any", domain="any", name=f"the_{flag}")
+def _spec(flag: str, text: str) -> Dataset:
+    spec = Dataset.parse(text, flag, task="any", domain="any", name=f"the_{flag}")
     if spec.lr or spec.unlabelled or spec.sample < 1:
         raise UserError(
             f"--{flag}: lr, sample and unlabelled belong to training. Leave them out; --shares "

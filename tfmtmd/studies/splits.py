@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Iterable
 
-from tfmtmd.corpus.sentence import Sentence, labels_of
+from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
-from tfmtmd.training.corpora import Corpus
+from tfmtmd.text.spans import Sentence, labels_of
 
 _log = logging.getLogger(__name__)
 

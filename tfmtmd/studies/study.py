@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tfmtmd import files
-from tfmtmd.corpus.sentence import Sentence
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
 from tfmtmd.scoring import significance
 from tfmtmd.studies import methods, plots, tables
 from tfmtmd.studies.folder import FORMAT_VERSION, StudyFolder, file_key
@@ -19,6 +18,7 @@ from tfmtmd.studies.methods import Candidate
 from tfmtmd.studies.settings import StudySettings
 from tfmtmd.studies.task import Task
 from tfmtmd.studies.texts import Text
+from tfmtmd.text.spans import Sentence
 from tfmtmd.vectors.files import read_vectors
 from tfmtmd.vectors.settings import VectorSettings
 

@@ -8,20 +8,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfmtmd.corpus.columns import is_spaced
-from tfmtmd.corpus.sentence import Sentence, labels_of
-from tfmtmd.corpus.spaces import squeezed
 from tfmtmd.errors import UserError
-from tfmtmd.probes import lookup, pos
-from tfmtmd.probes.documents import DocumentProbe
-from tfmtmd.probes.spans import SpanProbe
-from tfmtmd.probes.tokens import Tokens, encode
 from tfmtmd.studies.columns import read_columns
 from tfmtmd.studies.folder import StudyFolder, file_key, key
 from tfmtmd.studies.methods import Candidate
+from tfmtmd.studies.probes import lookup, pos
+from tfmtmd.studies.probes.documents import DocumentProbe
+from tfmtmd.studies.probes.spans import SpanProbe
+from tfmtmd.studies.probes.tokens import Tokens, encode
 from tfmtmd.studies.settings import StudySettings
 from tfmtmd.studies.splits import check_fully_labelled, read_splits
-from tfmtmd.training.corpora import Corpus
+from tfmtmd.text.spaces import is_spaced, squeezed
+from tfmtmd.text.spans import Sentence, labels_of
+from tfmtmd.training.prepare import open_corpus
 from tfmtmd.vectors.files import read_vectors
 from tfmtmd.vectors.settings import VectorSettings
 from tfmtmd.vectors.table import Vectors
@@ -50,7 +49,7 @@ class Task:
     ) -> None:
         self._folder, self._settings = folder, settings
         whole = settings.task == "sentiment"
-        corpora = {f: Corpus(spec, *places, True, whole) for f, spec in settings.specs.items()}
+        corpora = {f: open_corpus(spec, *places, True, whole) for f, spec in settings.specs.items()}
         corpus = corpora["dataset"]
         self.splits = read_splits(corpus)
         for flag, each in corpora.items():

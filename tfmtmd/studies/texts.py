@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tfmtmd.corpus import texts
-from tfmtmd.corpus.cutting import Cutter
+from tfmtmd.corpus.raw import texts
 from tfmtmd.errors import UserError
 from tfmtmd.studies.folder import file_key, key
+from tfmtmd.text.tokenizer import Tokenizer
 from tfmtmd.vectors import streaming
 from tfmtmd.vectors.settings import VectorSettings
 
@@ -59,9 +59,9 @@ class Text:
 
     @functools.cached_property
     def _line_sizes(self) -> np.ndarray:
-        cutter, lines, sizes = Cutter(self.settings.rules), self._lines(), []
+        tokenizer, lines, sizes = Tokenizer(self.settings.rules), self._lines(), []
         while batch := list(itertools.islice(lines, 1000)):
-            cut = cutter.cut(batch)
+            cut = tokenizer.cut(batch)
             owners = np.repeat(np.arange(len(batch)), cut.counts)
             sizes.append(np.bincount(owners[~cut.spaces], minlength=len(batch)))
         return np.concatenate(sizes)

@@ -7,15 +7,15 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from tfmtmd.corpus.tagset import CLOSING, OPENING
+from tfmtmd.dictionary.tables import Dictionary
+from tfmtmd.dictionary.tracking import Tags
 from tfmtmd.kernels.crf import Chain
-from tfmtmd.model.dictionary import Dictionary
 from tfmtmd.model.stored import StoredModel
-from tfmtmd.model.tracking import Tags
-from tfmtmd.tagging.guide import Guide, Marks
+from tfmtmd.tagging.constraints import Constraints, Marks
 from tfmtmd.tagging.ranking import Ranker
-from tfmtmd.tagging.units import Units, places
-from tfmtmd.tagging.windows import Windows
+from tfmtmd.text.tagset import CLOSING, OPENING
+from tfmtmd.text.units import Units, places
+from tfmtmd.text.windows import Windows
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class Decoder:
         ]
         self._guide = None
         if dictionary and head in dictionary.heads:
-            self._guide = Guide(dictionary.alphabet, dictionary.heads[head])
+            self._guide = Constraints(dictionary.alphabet, dictionary.heads[head])
             tagset, weights = self._guide.tags, list(map(self._guide.tags.widen, weights))
         legal = tagset.legal_transitions(), tagset.legal_starts(), tagset.legal_ends()
         self._chain = Chain(*legal, *weights)

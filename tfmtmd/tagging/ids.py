@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from tfmtmd.corpus.cutting import Cut, code_points
-from tfmtmd.corpus.rules import Shape
 from tfmtmd.model import features
 from tfmtmd.model.config import ModelConfig
 from tfmtmd.model.features import UNKNOWN_ID
-from tfmtmd.tagging.units import Units, places
+from tfmtmd.text.rules import Shape
+from tfmtmd.text.tokenizer import Cut, code_points
+from tfmtmd.text.units import Units, places
 
 _POINTS = sys.maxunicode + 1
 

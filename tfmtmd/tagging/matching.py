@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfmtmd.corpus.phrases import RADIX, Alphabet
-from tfmtmd.model.dictionary import Trie
+from tfmtmd.dictionary.phrases import RADIX, Alphabet
+from tfmtmd.dictionary.tables import Trie
 from tfmtmd.tagging.ids import search
-from tfmtmd.tagging.units import Units, places
+from tfmtmd.text.units import Units, places
 
 
 class Matches(NamedTuple):

@@ -9,8 +9,8 @@ from tfmtmd.kernels import bilstm
 from tfmtmd.kernels.threads import runs, thread_count
 from tfmtmd.model import features
 from tfmtmd.model.config import Embedding, Lexicon, Route
+from tfmtmd.model.regions import domain_regions
 from tfmtmd.model.stored import StoredModel
-from tfmtmd.regions import domain_regions
 
 _UNITS_PER_RUN = 1 << 17
 

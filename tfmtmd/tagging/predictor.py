@@ -6,16 +6,16 @@ from typing import cast
 
 import numpy as np
 
-from tfmtmd.corpus.cutting import Cutter
-from tfmtmd.corpus.sentence import Sentence, Span, shared_span
+from tfmtmd.dictionary.tables import Dictionary, read_dictionary
 from tfmtmd.model.config import Route
-from tfmtmd.model.dictionary import Dictionary, read_dictionary
 from tfmtmd.model.stored import StoredModel, opened
 from tfmtmd.tagging.decoder import Decoder, Found
 from tfmtmd.tagging.ids import IdReader
 from tfmtmd.tagging.network import Network
-from tfmtmd.tagging.units import Units, chunks, cut_texts, cut_tokens
-from tfmtmd.tagging.windows import Windows
+from tfmtmd.text.spans import Sentence, Span, shared_span
+from tfmtmd.text.tokenizer import Tokenizer
+from tfmtmd.text.units import Units, chunks, cut_texts, cut_tokens
+from tfmtmd.text.windows import Windows
 
 
 class Predictor:
@@ -23,7 +23,7 @@ class Predictor:
 
     def __init__(self, model: StoredModel, dictionary: Dictionary | None = None) -> None:
         self.config = model.config
-        self._cutter = Cutter(model.config.rules)
+        self._tokenizer = Tokenizer(model.config.rules)
         self._ids = IdReader(model.config, model.weights)
         self._network = Network(model)
         self._decoders = {head: Decoder(model, head, dictionary) for head in model.config.heads}
@@ -40,19 +40,19 @@ class Predictor:
         self, texts: Sequence[str], routes: Sequence[Route], probabilities: bool
     ) -> list[Found]:
         """Returns what each route finds in one of the `chunks` of some texts."""
-        return self._find(cut_texts(self._cutter, texts), routes, probabilities)
+        return self._find(cut_texts(self._tokenizer, texts), routes, probabilities)
 
     def readings(
         self, texts: Sequence[str], route: Route, count: int
     ) -> Iterator[list[tuple[Found, float]]]:
         """Yields the best readings of each text in a chunk, with their probabilities."""
-        units = cut_texts(self._cutter, texts)
+        units = cut_texts(self._tokenizer, texts)
         windows, [(decoder, scores)] = self._score(units, [route])
         return decoder.readings(scores, units, windows, count)
 
     def confidences(self, texts: Sequence[str], routes: Sequence[Route]) -> list[float]:
         """Returns for each text in a chunk the lowest confidence of any route."""
-        units = cut_texts(self._cutter, texts)
+        units = cut_texts(self._tokenizer, texts)
         windows, scored = self._score(units, routes)
         by_route = [decoder.confidences(scores, units, windows) for decoder, scores in scored]
         return np.min(by_route, axis=0).tolist()
@@ -83,9 +83,9 @@ class Predictor:
         by_tokens = self.config.rules.unit == "word" and all(s.tokens for s in sentences)
         for chunk in chunks(sentences, lambda sentence: len(sentence.text)):
             if by_tokens:
-                units = cut_tokens(self._cutter, chunk, widen=True)
+                units = cut_tokens(self._tokenizer, chunk, widen=True)
             else:
-                units = cut_texts(self._cutter, [sentence.text for sentence in chunk])
+                units = cut_texts(self._tokenizer, [sentence.text for sentence in chunk])
             yield from self._find(units, [route], probabilities)
 
     def _find(self, units: Units, routes: Sequence[Route], probabilities: bool) -> list[Found]:

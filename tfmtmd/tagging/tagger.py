@@ -12,7 +12,7 @@ from tfmtmd.errors import UserError
 from tfmtmd.tagging.decoder import Found
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.ranking import MOST_READINGS
-from tfmtmd.tagging.units import chunks
+from tfmtmd.text.units import chunks
 
 T = TypeVar("T")
 

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from tfmtmd import collector
 from tfmtmd.corpus import lookalikes, partial
 from tfmtmd.corpus.overlap import Overlap, Texts
-from tfmtmd.corpus.rules import TextRules
-from tfmtmd.corpus.sentence import Sentence, labels_of
-from tfmtmd.layout import table
-from tfmtmd.training.alignment import Aligned, onto_units
-from tfmtmd.training.corpora import SPLITS, Corpus
-from tfmtmd.training.judge import unchecked_labels
-from tfmtmd.training.plan import Plan, make_plan
+from tfmtmd.corpus.splits import SPLITS, Corpus
+from tfmtmd.io.tables import table
+from tfmtmd.text.rules import TextRules
+from tfmtmd.text.spans import Sentence, labels_of
+from tfmtmd.training.dev_evaluator import unchecked_labels
+from tfmtmd.training.prepare.alignment import Aligned, onto_units
+from tfmtmd.training.prepare.plan import Plan, make_plan
 from tfmtmd.training.settings import Settings
 
 _UNITS = {"char": "characters", "word": "words"}

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Collection, Mapping, Sequence
 
-from tfmtmd.corpus.sentence import Sentence, labels_of
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig, Route
 from tfmtmd.scoring.outcome import Outcome
@@ -11,16 +12,16 @@ from tfmtmd.scoring.partial import certain
 from tfmtmd.scoring.significance import FEWEST_ITEMS
 from tfmtmd.scoring.spans import Score, score
 from tfmtmd.tagging.predictor import Predictor
-from tfmtmd.training.corpora import Corpus
+from tfmtmd.text.spans import Sentence, labels_of
 from tfmtmd.training.folder import RunFolder
-from tfmtmd.training.spec import DatasetSpec
+from tfmtmd.training.prepare import open_corpus
 
 _log = logging.getLogger(__name__)
 
 
 def score_sentences(
     predictor: Predictor,
-    spec: DatasetSpec,
+    spec: Dataset,
     sentences: Sequence[Sentence],
     known_words: Collection[str] | None = None,
 ) -> Score:
@@ -30,7 +31,7 @@ def score_sentences(
 
 
 def known_words(
-    config: ModelConfig, words: Mapping[str, Sequence[str]], spec: DatasetSpec
+    config: ModelConfig, words: Mapping[str, Sequence[str]], spec: Dataset
 ) -> set[str] | None:
     """Returns the training words of the dataset, or of its task if the model never saw it.
 
@@ -43,7 +44,7 @@ def known_words(
 
 def warn_of_new_labels(
     config: ModelConfig,
-    spec: DatasetSpec,
+    spec: Dataset,
     split: str,
     sentences: Sequence[Sentence],
     lacking: str = "training",
@@ -77,15 +78,17 @@ class Evaluator:
         self._baseline = Evaluator(baseline_dir) if baseline_dir else None
 
     def corpora(
-        self, specs: Sequence[DatasetSpec], split: str, manual_dir: str | None, data_dir: str | None
+        self, specs: Sequence[Dataset], split: str, manual_dir: str | None, data_dir: str | None
     ) -> list[Corpus]:
         """Opens these datasets; if there are none, those of the training that have the split."""
         if specs:
-            corpora = [Corpus(s, manual_dir, data_dir) for s in {s.name: s for s in specs}.values()]
+            corpora = [
+                open_corpus(s, manual_dir, data_dir) for s in {s.name: s for s in specs}.values()
+            ]
         else:
             run = self._folder.read_settings()
             places = (manual_dir or run.manual_dir, data_dir or run.data_dir)
-            corpora = [Corpus(spec, *places) for spec in run.dataset]
+            corpora = [open_corpus(spec, *places) for spec in run.dataset]
             corpora = [corpus for corpus in corpora if getattr(corpus, split)] or corpora
         if self._baseline:
             for corpus in corpora:
@@ -133,7 +136,7 @@ class Evaluator:
 
     def _tag(
         self,
-        spec: DatasetSpec,
+        spec: Dataset,
         sentences: Sequence[Sentence],
         words: Collection[str] | None,
         probabilities: bool,
@@ -145,10 +148,10 @@ class Evaluator:
         weighed = self._predictor.weigh_sentences(sentences, self._route(spec))
         return Outcome(score(sentences, weighed, known), weighed)
 
-    def _route(self, spec: DatasetSpec) -> Route:
+    def _route(self, spec: Dataset) -> Route:
         return self._predictor.config.route(spec.task, spec.domain, spec.name)
 
-    def _check_serves(self, spec: DatasetSpec) -> None:
+    def _check_serves(self, spec: Dataset) -> None:
         try:
             self._route(spec)
         except UserError as error:

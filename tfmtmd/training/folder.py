@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfmtmd import files
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
+from tfmtmd.io.locks import lock_for
 from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE
-from tfmtmd.training.history import Epoch, History
-from tfmtmd.training.locks import lock_for
+from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.training.settings import Settings
 
 FORMAT_VERSION = 3
@@ -121,13 +121,12 @@ class RunFolder:
     def write_history(self, epochs: list[Epoch]) -> None:
         files.write_json(self.path / _HISTORY, [dataclasses.asdict(epoch) for epoch in epochs])
 
-    def read_history(self) -> History | None:
+    def read_history(self) -> list[Epoch]:
         """Returns the epochs so far, unless the folder holds a model without its run."""
         if not (self._has(_HISTORY) and self._has(_RUN)):
-            return None
+            return []
         with files.reading(self.path / _HISTORY):
-            epochs = [Epoch(**epoch) for epoch in files.read_json(self.path / _HISTORY)]
-        return History(self.read_settings(), epochs) if epochs else None
+            return [Epoch(**epoch) for epoch in files.read_json(self.path / _HISTORY)]
 
     def read_metrics(self) -> dict[str, Any] | None:
         """Returns the scores of a finished run, and None for any other."""

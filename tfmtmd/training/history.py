@@ -2,28 +2,8 @@
 
 import dataclasses
 
+from tfmtmd.scoring.epochs import Epoch, best_epoch
 from tfmtmd.training.settings import Settings
-
-
-@dataclasses.dataclass(frozen=True)
-class Epoch:
-    """One epoch's results.
-
-    Attributes:
-        number: Counted from 1.
-        losses: By dataset, the mean negative log-likelihood of a training sentence.
-        dev_f1: By dataset.
-        monitored: The dev F1 that picks the best epoch.
-        lr_factor: The share of each dataset's rate that the epoch began with.
-        seconds: How long it took, with scoring.
-    """
-
-    number: int
-    losses: dict[str, float]
-    dev_f1: dict[str, float]
-    monitored: float
-    lr_factor: float
-    seconds: float
 
 
 @dataclasses.dataclass
@@ -35,8 +15,7 @@ class History:
 
     @property
     def best(self) -> Epoch:
-        """The epoch with the highest monitored score; of equals the last, which trained most."""
-        return max(reversed(self.epochs), key=lambda epoch: epoch.monitored)
+        return best_epoch(self.epochs)
 
     @property
     def is_over(self) -> bool:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tfmtmd.corpus.rules import Pairs, TextRules, shapes
 from tfmtmd.model.config import Embedding, ModelConfig
 from tfmtmd.model.features import UNKNOWN_CHARACTER, columns_of
-from tfmtmd.training.alignment import Census
+from tfmtmd.text.rules import Pairs, TextRules, shapes
 from tfmtmd.training.lexicon import make_lexicon
+from tfmtmd.training.prepare.alignment import TokenCounts
 from tfmtmd.training.pretrained import Table, VectorFile, make_table
 from tfmtmd.training.settings import Settings
 
@@ -30,7 +30,7 @@ class Inputs:
     """
 
     def __init__(
-        self, settings: Settings, rules: TextRules, census: Census, vectors: VectorFile | None
+        self, settings: Settings, rules: TextRules, census: TokenCounts, vectors: VectorFile | None
     ) -> None:
         self.shapes: dict[str, Any] = {}
         self.arrays: dict[str, np.ndarray] = {}
@@ -39,7 +39,7 @@ class Inputs:
         self._prepare(settings, rules, census, vectors)
 
     def _prepare(
-        self, settings: Settings, rules: TextRules, census: Census, vectors: VectorFile | None
+        self, settings: Settings, rules: TextRules, census: TokenCounts, vectors: VectorFile | None
     ) -> None:
         limit, seed = settings.unseen_vectors, settings.seed
         seen = tuple(key for key, _ in census.units.most_common())

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfmtmd.corpus.cutting import Cutter
-from tfmtmd.corpus.rules import TextRules
 from tfmtmd.corpus.wordlist import Entry, read_word_list
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import Lexicon
 from tfmtmd.model.features import make_trie
+from tfmtmd.text.rules import TextRules
+from tfmtmd.text.tokenizer import Tokenizer
 
 _log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def make_lexicon(names: Sequence[str], rules: TextRules) -> tuple[Lexicon, dict[
             f"{_MOST_CLASSES}. Give each line a word, a frequency and a class, parted by tabs."
         )
 
-    units = Cutter(rules).cut([entry.word for entry in entries])
+    units = Tokenizer(rules).cut([entry.word for entry in entries])
     lengths = units.counts
     if lengths.max() > _LONGEST:
         raise UserError(

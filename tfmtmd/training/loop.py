@@ -8,18 +8,19 @@ import statistics
 import time
 from typing import Any
 
+from tfmtmd.corpus.dataset import MEAN
 from tfmtmd.errors import UserError
+from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.training.continuing.lineage import write_lineage
-from tfmtmd.training.course import Course
+from tfmtmd.training.dev_evaluator import DevEvaluator
 from tfmtmd.training.folder import Arrays, Checkpoint
-from tfmtmd.training.history import Epoch, History
-from tfmtmd.training.judge import Judge
-from tfmtmd.training.reporting import Reporter
+from tfmtmd.training.history import History
+from tfmtmd.training.progress import Reporter
 from tfmtmd.training.self_training import first_epoch
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import MEAN
 from tfmtmd.training.start import Start, started
+from tfmtmd.training.trainer import Trainer
 
 _log = logging.getLogger(__name__)
 
@@ -64,9 +65,9 @@ class _Run:
     def __init__(self, start: Start) -> None:
         plan, self._folder, cluster, _ = start
         self._plan, self._cluster = plan, cluster
-        self._course = Course(plan, cluster)
+        self._course = Trainer(plan, cluster)
         self._history = History(plan.settings)
-        self._judge = Judge(plan)
+        self._judge = DevEvaluator(plan)
         if plan.origin:
             self._judge.words = plan.origin.words_with(self._judge.words)
         self._best_weights: Arrays = {}

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfmtmd.corpus.cutting import Cutter
-from tfmtmd.corpus.rules import TextRules
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import Embedding
+from tfmtmd.text.rules import TextRules
+from tfmtmd.text.tokenizer import Tokenizer
 from tfmtmd.vectors.files import read_blocks
 
 _log = logging.getLogger(__name__)
@@ -113,6 +113,8 @@ def make_table(
 
 def _keys(words: Sequence[str], rules: TextRules, width: int) -> Iterator[str | None]:
     """Yields the key that the model looks each word up by, or None if it never would."""
-    cutter = Cutter(rules)
-    for key, count in zip(cutter.normalize(words), cutter.cut(words).counts.tolist(), strict=True):
+    tokenizer = Tokenizer(rules)
+    for key, count in zip(
+        tokenizer.normalize(words), tokenizer.cut(words).counts.tolist(), strict=True
+    ):
         yield key if count == width and (rules.unit == "char" or key == key.strip()) else None

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfmtmd.corpus.sentence import Sentence, Span
 from tfmtmd.model.config import Route
 from tfmtmd.model.stored import StoredModel
 from tfmtmd.tagging.ids import IdReader
 from tfmtmd.tagging.predictor import Predictor
-from tfmtmd.tagging.units import chunks
-from tfmtmd.training.alignment import Census, align
-from tfmtmd.training.batches import Feed
-from tfmtmd.training.cluster import Cluster
-from tfmtmd.training.examples import make_examples, read_ids
-from tfmtmd.training.plan import Plan
+from tfmtmd.text.spans import Sentence, Span
+from tfmtmd.text.units import chunks
+from tfmtmd.training.distribute.cluster import Cluster
+from tfmtmd.training.prepare.alignment import TokenCounts, align
+from tfmtmd.training.prepare.batches import TrainingSet
+from tfmtmd.training.prepare.examples import make_examples, read_ids
+from tfmtmd.training.prepare.plan import Plan
 from tfmtmd.training.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def first_epoch(settings: Settings) -> int:
 
 def self_labelled(
     plan: Plan, model: StoredModel, cluster: Cluster, random: np.random.Generator
-) -> list[Feed]:
+) -> list[TrainingSet]:
     """Returns a feed for an epoch from each dataset's unlabelled text, if `model` is sure of any.
 
     Only the chief labels, so that rounding cannot give the workers different batches.
@@ -47,7 +47,7 @@ def self_labelled(
         sure = cluster.on_chief(functools.partial(_sure_of, model, texts, feed.route))
         _log.info("%s: self-training on %d of %d raw lines.", feed.name, len(sure), len(texts))
         if sentences := [Sentence(text, tuple(Span(*s) for s in spans)) for text, spans in sure]:
-            aligned = align(sentences, config.rules, feed.name, Census())
+            aligned = align(sentences, config.rules, feed.name, TokenCounts())
             ids = read_ids(IdReader(config, plan.inputs.arrays), sentences, config.rules)
             examples = make_examples(
                 feed.name, aligned, ids, config.heads[feed.route.head], config.rules.window

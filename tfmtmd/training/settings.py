@@ -6,10 +6,10 @@ import logging
 from typing import Any
 
 from tfmtmd import errors, fields
-from tfmtmd.corpus.rules import FOLDS, parse_folds
+from tfmtmd.corpus.dataset import MEAN, Dataset
 from tfmtmd.errors import UserError
 from tfmtmd.fields import FACTOR, NOT_NEGATIVE, POSITIVE, RATE, SEED, between, setting
-from tfmtmd.training.spec import MEAN, DatasetSpec
+from tfmtmd.text.rules import FOLDS, parse_folds
 
 _log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 class Settings:
     """The data, the model's shape and the recipe. "auto" and None are resolved from the data."""
 
-    dataset: tuple[DatasetSpec, ...] = setting(
+    dataset: tuple[Dataset, ...] = setting(
         (),
         "A corpus, as task=ner,domain=news,tfds=BUILDER or task=...,domain=...,train=FILE. Repeat "
         "it for each; a later one replaces an earlier one of the same name.",
@@ -212,6 +212,18 @@ class Settings:
         """The members of a resolved `normalize`."""
         return parse_folds(self.normalize)
 
+    @classmethod
+    def fields(cls) -> dict[str, dataclasses.Field[Any]]:
+        """Returns every setting's field, by the name of its flag."""
+        return {field.name: field for field in dataclasses.fields(cls)}
+
+    def values(self) -> dict[str, Any]:
+        """Returns every setting, by the name of its flag."""
+        return {name: getattr(self, name) for name in self.fields()}
+
+    def replace(self, **values: Any) -> "Settings":
+        return dataclasses.replace(self, **values)
+
     def to_json(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return values | {"dataset": list(map(str, self.dataset)), "lexicon": list(self.lexicon)}
@@ -219,7 +231,7 @@ class Settings:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Settings":
         others = {name: value for name, value in values.items() if name != "dataset"}
-        return cls(tuple(map(DatasetSpec.parse, values["dataset"])), **others)
+        return cls(tuple(map(Dataset.parse, values["dataset"])), **others)
 
     def to_flags(self) -> str:
         """Returns the flagfile that gives these settings."""

@@ -10,11 +10,11 @@ import tensorflow as tf
 
 import tfmtmd
 from tfmtmd import collector
-from tfmtmd.training.cluster import Cluster, joined
 from tfmtmd.training.continuing.origin import check_spared
-from tfmtmd.training.corpora import Corpus
+from tfmtmd.training.distribute.cluster import Cluster, joined
 from tfmtmd.training.folder import ARITHMETIC_SETTINGS, RunFolder, identity
-from tfmtmd.training.plan import Plan, make_plan
+from tfmtmd.training.prepare import open_corpus
+from tfmtmd.training.prepare.plan import Plan, make_plan
 from tfmtmd.training.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def started(
 
 def _prepare(settings: Settings, tested: bool) -> None:
     for spec in settings.dataset:
-        Corpus(spec, settings.manual_dir, settings.data_dir, tested).prepare()
+        open_corpus(spec, settings.manual_dir, settings.data_dir, tested).prepare()
 
 
 def _shared(settings: Settings, fingerprints: dict[str, str]) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from tfmtmd import files
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
+from tfmtmd.io.locks import holding, is_held
 from tfmtmd.training.folder import CHECKPOINT_FILE
-from tfmtmd.training.locks import holding, is_held
 from tfmtmd.tuning.definition import Definition
 
 FORMAT_VERSION = 1

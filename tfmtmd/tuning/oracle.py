@@ -7,10 +7,10 @@ from typing import Any
 import keras_tuner
 from keras_tuner.engine.trial import Trial, TrialStatus
 
-from tfmtmd import files
+from tfmtmd.io import files
 from tfmtmd.tuning.definition import Definition
 from tfmtmd.tuning.folder import SearchFolder
-from tfmtmd.tuning.ranges import Choices, Value
+from tfmtmd.tuning.ranges import ReaderOptions, Value
 from tfmtmd.tuning.space import Space
 from tfmtmd.tuning.trials import Outcome, Record
 
@@ -160,7 +160,7 @@ class SearchOracle(keras_tuner.Oracle):
 def _hyperparameters(space: Space) -> keras_tuner.HyperParameters:
     declared = keras_tuner.HyperParameters()
     for name, r in space.ranges.items():
-        if isinstance(r, Choices):
+        if isinstance(r, ReaderOptions):
             declared.Choice(name, list(r.texts))
         else:
             declare = declared.Int if r.is_whole else declared.Float

@@ -2,8 +2,8 @@
 
 import logging
 
-from tfmtmd import files, layout
-from tfmtmd.training.spec import MEAN
+from tfmtmd.corpus.dataset import MEAN
+from tfmtmd.io import files, tables
 from tfmtmd.tuning import plot, trials
 from tfmtmd.tuning.folder import SearchFolder
 from tfmtmd.tuning.oracle import SearchOracle
@@ -75,4 +75,4 @@ def table(space: Space, records: list[Record]) -> str:
         ]
         values = (str(record.values[name]) for name in space.ranges)
         rows.append([*results, *values, " ".join(filter(None, notes))])
-    return layout.table(f"Trials by {objective(space)}", rows, ">" * (len(rows[0]) - 1) + "<")
+    return tables.table(f"Trials by {objective(space)}", rows, ">" * (len(rows[0]) - 1) + "<")

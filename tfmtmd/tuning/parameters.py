@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfmtmd import errors
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 from tfmtmd.tuning.ranges import Value, typed
 
 # Trials that differed in these would not be scored on the same sentences.
@@ -36,9 +36,9 @@ def kind_of(settings: Settings, name: str) -> type:
 def read(settings: Settings, name: str) -> Any:
     """Returns a parameter's setting. A dataset without a rate of its own has that of `--lr`."""
     owner, _, key = name.rpartition(".")
-    holder = next((spec for spec in settings.dataset if spec.name == owner), settings)
-    setting = getattr(holder, key)
-    return settings.lr if key == "lr" and setting is None else setting
+    holders = {"": settings.values()} | {spec.name: vars(spec) for spec in settings.dataset}
+    setting = holders[owner][key]
+    return holders[""]["lr"] if key == "lr" and setting is None else setting
 
 
 def assign(settings: Settings, values: Mapping[str, Value]) -> Settings:
@@ -50,15 +50,15 @@ def assign(settings: Settings, values: Mapping[str, Value]) -> Settings:
         setting = typed(value, kind_of(settings, name))
         changes[owner][key] = (setting,) if typing.get_origin(declared[name]) is tuple else setting
     datasets = tuple(dataclasses.replace(spec, **changes[spec.name]) for spec in settings.dataset)
-    return dataclasses.replace(settings, dataset=datasets, **changes[""])
+    return settings.replace(dataset=datasets, **changes[""])
 
 
 def _declared(settings: Settings) -> dict[str, Any]:
     """Returns the annotation of everything that has a name."""
-    return {field.name: field.type for field in dataclasses.fields(Settings)} | {
+    return {name: field.type for name, field in Settings.fields().items()} | {
         f"{spec.name}.{field.name}": field.type
         for spec in settings.dataset
-        for field in dataclasses.fields(DatasetSpec)
+        for field in dataclasses.fields(Dataset)
     }
 
 

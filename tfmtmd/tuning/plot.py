@@ -10,12 +10,11 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tfmtmd import files
+from tfmtmd.io import files, fonts
 from tfmtmd.tuning import trials
-from tfmtmd.tuning.ranges import Choices, Range
+from tfmtmd.tuning.ranges import Range, ReaderOptions
 from tfmtmd.tuning.space import Space
 from tfmtmd.tuning.trials import Record
-from tfmtmd.vectors import fonts
 
 _COLUMNS = 4
 _LONGEST_LABEL = 18
@@ -69,14 +68,14 @@ def _groups(records: list[Record]) -> dict[str, list[Record]]:
 def _panel(axes: Axes, name: str, its_range: Range, groups: dict[str, list[Record]]) -> None:
     for label, members in groups.items():
         places: list[Any] = [record.values[name] for record in members]
-        if isinstance(its_range, Choices):
+        if isinstance(its_range, ReaderOptions):
             places = list(map(its_range.texts.index, places))
         # Failures have no score, and stand on the axis.
         frame = axes.get_xaxis_transform() if label == "failed" else axes.transData
         heights = [record.score or 0 for record in members]
         axes.plot(places, heights, linestyle="", label=label, transform=frame, **_MARKS[label])
 
-    if isinstance(its_range, Choices):
+    if isinstance(its_range, ReaderOptions):
         axes.set_xticks(range(len(its_range.texts)), list(map(_shortened, its_range.texts)))
         axes.set_xlim(-0.5, len(its_range.texts) - 0.5)
         if sum(map(len, its_range.texts)) > 1.5 * _LONGEST_LABEL:

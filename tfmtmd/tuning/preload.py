@@ -11,7 +11,8 @@ import threading
 
 import tqdm
 
-from tfmtmd import collector, quiet
+from tfmtmd import collector
+from tfmtmd.io import quiet
 
 # Ctrl-C reaches the whole process group. The search answers it, and ends its child itself.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -19,7 +20,7 @@ signal.signal(signal.SIGINT, signal.SIG_IGN)
 with quiet.stderr_held(), collector.paused():
     import tensorflow as tf
 
-    from tfmtmd.training import loop, registry  # noqa: F401
+    from tfmtmd.training.prepare import builders  # noqa: F401
 
     # Or the collector of each forked process would touch, and so copy, all the memory they share.
     gc.freeze()

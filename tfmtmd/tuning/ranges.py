@@ -65,7 +65,7 @@ class Interval:
 
 
 @dataclasses.dataclass(frozen=True)
-class Choices:
+class ReaderOptions:
     """A few values, each as a flag would spell it."""
 
     texts: tuple[str, ...]
@@ -94,7 +94,7 @@ class Choices:
         return list(self.texts)
 
 
-Range = Interval | Choices
+Range = Interval | ReaderOptions
 
 
 def parse(text: str, kind: type) -> Range:
@@ -105,7 +105,7 @@ def parse(text: str, kind: type) -> Range:
             raise UserError("Write a range as LOW:HIGH or LOW:HIGH:log.")
         return Interval(typed(low, kind), typed(high, kind), log=bool(scale))
     choices = text.split("|" if "|" in text else ",")
-    return Choices(tuple(spelled(typed(choice.strip(), kind)) for choice in choices))
+    return ReaderOptions(tuple(spelled(typed(choice.strip(), kind)) for choice in choices))
 
 
 def typed(value: Value, kind: type) -> Any:

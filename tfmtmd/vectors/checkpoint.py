@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tfmtmd import files
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
 from tfmtmd.vectors.skipgram import SkipGram
 
 FORMAT_VERSION = 1

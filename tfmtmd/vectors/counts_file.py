@@ -8,8 +8,8 @@ from typing import IO
 
 import numpy as np
 
-from tfmtmd.corpus import compression
 from tfmtmd.errors import UserError
+from tfmtmd.io import compression
 from tfmtmd.vectors import text_rows
 from tfmtmd.vectors.entries import decode_word
 

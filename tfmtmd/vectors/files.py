@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tfmtmd.corpus import compression
 from tfmtmd.errors import UserError
-from tfmtmd.files import replacing
+from tfmtmd.io import compression
+from tfmtmd.io.files import replacing
 from tfmtmd.vectors import counts_file
 from tfmtmd.vectors.entries import can_write, check_finite
 from tfmtmd.vectors.reading import read_blocks

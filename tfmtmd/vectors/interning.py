@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfmtmd.corpus.cutting import spell
 from tfmtmd.kernels.compiling import compiled
+from tfmtmd.text.tokenizer import spell
 
 _FIRST_CAPACITY = 1 << 12
 _EMPTY = -1

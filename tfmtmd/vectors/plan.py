@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from tfmtmd.corpus.columns import is_spaced
 from tfmtmd.errors import UserError
+from tfmtmd.text.spaces import is_spaced
 from tfmtmd.vectors import streaming, transfer
 from tfmtmd.vectors.settings import DEFAULT_DIM, MOST_DIM, VectorSettings
 from tfmtmd.vectors.spool import Spool

@@ -5,8 +5,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from tfmtmd.corpus import compression
 from tfmtmd.errors import UserError
+from tfmtmd.io import compression
 from tfmtmd.vectors import binary_rows, text_rows
 from tfmtmd.vectors.entries import BlockBuilder
 from tfmtmd.vectors.table import Vectors

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfmtmd import layout
 from tfmtmd.errors import UserError
+from tfmtmd.io import tables
 from tfmtmd.vectors import movement
 from tfmtmd.vectors.table import Vectors
 
@@ -156,7 +156,7 @@ def _pull_table(title: str, words: Sequence[Pulled]) -> str:
         rows.append([f"{number}.", word, f"{pull:.4g}", f"{in_target:,}", known])
     if words[0].source_count is None:
         rows[0][-1] = ""
-    return layout.table(title, rows, "><>>>")
+    return tables.table(title, rows, "><>>>")
 
 
 def _movement_table(words: Sequence[Moved]) -> str:
@@ -165,4 +165,4 @@ def _movement_table(words: Sequence[Moved]) -> str:
         figures = [f"{distance:.2f}", f"{pull:.4g}"]
         rows.append([f"{number}.", word, *figures, "source: " + "  ".join(in_source)])
         rows.append(["", "", "", "", "target: " + "  ".join(in_target)])
-    return layout.table("Moved furthest", rows, "><>><")
+    return tables.table("Moved furthest", rows, "><>><")

@@ -10,10 +10,9 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tfmtmd import layout
 from tfmtmd.errors import UserError
-from tfmtmd.files import replacing
-from tfmtmd.vectors import fonts
+from tfmtmd.io import fonts, tables
+from tfmtmd.io.files import replacing
 
 if TYPE_CHECKING:
     from tfmtmd.vectors.report import Moved, Pulled, TransferReport
@@ -40,7 +39,7 @@ _STYLE = {
 def draw(report: "TransferReport", path: Path) -> None:
     """Writes the plot, in the format that the name ends in."""
     kind = path.suffix.lower().removeprefix(".")
-    families, missing = fonts.choose(string.ascii_letters + layout.printable(_words(report)))
+    families, missing = fonts.choose(string.ascii_letters + tables.printable(_words(report)))
     labels = _Labels(set() if kind == "svg" else missing)
     style = _STYLE | {"font.family": [*families, "sans-serif"]}
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
@@ -66,12 +65,12 @@ class _Labels:
         self.hid_some = False
 
     def word(self, word: str) -> str:
-        word = layout.printable(word)
+        word = tables.printable(word)
         if not self._missing.isdisjoint(word):
             self.hid_some = True
             return "[?]"
         shown = word[:_WORD_COLUMNS]
-        while layout.width(shown) > _WORD_COLUMNS:
+        while tables.width(shown) > _WORD_COLUMNS:
             shown = shown[:-1]
         return word if shown == word else f"{shown}…"
 
@@ -84,7 +83,7 @@ class _Labels:
 
     def line(self, words: Sequence[str]) -> str:
         shown = list(map(self.word, words))
-        while layout.width("   ".join(shown)) > _NEIGHBOUR_COLUMNS:
+        while tables.width("   ".join(shown)) > _NEIGHBOUR_COLUMNS:
             shown.pop()
         return "   ".join(shown)
 

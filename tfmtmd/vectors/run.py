@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tfmtmd.corpus import texts
+from tfmtmd.corpus.raw import texts
 from tfmtmd.errors import UserError
-from tfmtmd.files import check_writable
+from tfmtmd.io.files import check_writable
 from tfmtmd.vectors import streaming, transfer
 from tfmtmd.vectors.checkpoint import Checkpoint
 from tfmtmd.vectors.files import write_vectors

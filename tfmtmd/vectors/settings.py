@@ -3,8 +3,8 @@
 import dataclasses
 
 from tfmtmd import errors, fields
-from tfmtmd.corpus.rules import FOLDS, TextRules, parse_folds
 from tfmtmd.fields import FACTOR, NOT_NEGATIVE, POSITIVE, RATE, SEED, between, setting
+from tfmtmd.text.rules import FOLDS, TextRules, parse_folds
 
 DEFAULT_DIM = 100
 MOST_DIM = 4096

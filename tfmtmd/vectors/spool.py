@@ -10,8 +10,8 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from tfmtmd.corpus.cutting import Cutter
 from tfmtmd.errors import UserError
+from tfmtmd.text.tokenizer import Tokenizer
 from tfmtmd.vectors.interning import Interner
 from tfmtmd.vectors.settings import VectorSettings
 
@@ -87,11 +87,11 @@ def _cut(blocks: Iterable[str], settings: VectorSettings) -> Iterator[_Units]:
     A unit that reaches the end of a block may go on in the next, or form a bigram with its first
     character, so it is carried over.
     """
-    cutter = Cutter(settings.rules)
+    tokenizer = Tokenizer(settings.rules)
     carried = ""
     for block in itertools.chain(blocks, ["\n"]):
         text = carried + block
-        cut = cutter.cut([text])
+        cut = tokenizer.cut([text])
         starts, ends = cut.starts[~cut.spaces], cut.ends[~cut.spaces]
         is_open = len(ends) > 0 and ends[-1] == len(text)
         carried = text[starts[-1] :] if is_open else ""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tqdm
 
-from tfmtmd.corpus import texts
+from tfmtmd.corpus.raw import texts
 
 Corpus = str | Path | Iterable[str | Path]
 """A path, or any number of lines of text (`str`) and of files or folders (`Path`)."""

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tfmtmd.corpus import compression, decoding, lines
 from tfmtmd.errors import UserError
+from tfmtmd.io import compression, decoding, lines
 from tfmtmd.vectors.entries import BLOCK_ROWS, BlockBuilder, decode_word
 from tfmtmd.vectors.table import Vectors
 

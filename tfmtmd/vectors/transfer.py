@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from tfmtmd.corpus.cutting import Cutter
 from tfmtmd.errors import UserError
+from tfmtmd.text.tokenizer import Tokenizer
 from tfmtmd.vectors.files import can_write
 from tfmtmd.vectors.settings import VectorSettings
 from tfmtmd.vectors.table import Vectors
@@ -95,7 +95,7 @@ def link(
 def normalized(source: Vectors, settings: VectorSettings) -> Vectors:
     """Spells a source's words as the corpus is spelled. Of two that become one, the first wins."""
     first_rows: dict[str, int] = {}
-    for row, word in enumerate(Cutter(settings.rules).normalize(source.words)):
+    for row, word in enumerate(Tokenizer(settings.rules).normalize(source.words)):
         first_rows.setdefault(word, row)
     if lost := len(source.words) - len(first_rows):
         _log.info("%s source words normalise to an earlier one, which wins.", f"{lost:,}")

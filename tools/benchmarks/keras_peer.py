@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tfmtmd.layers import addons
 from tfmtmd.model.config import ModelConfig
-from tfmtmd.training.batches import Batch
+from tfmtmd.training.prepare.batches import Batch
 
 # The LSTM does obey the mask. Keras warns that it is not passed on, and nothing later needs it.
 warnings.filterwarnings("ignore", ".*was passed an input with a mask")

@@ -16,10 +16,10 @@ from absl import flags
 from benchmarks import scale
 from benchmarks.timing import Figure, product_rate
 from tfmtmd.cli import command, settings_flags
-from tfmtmd.corpus.lines import read_lines
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
+from tfmtmd.io.lines import read_lines
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.spec import DatasetSpec
 
 _log = logging.getLogger("tfmtmd.benchmark")
 
@@ -72,9 +72,7 @@ def _measure(values: flags.FlagValues) -> Iterator[Figure]:
     from benchmarks import tagging, training
 
     if values.dataset:
-        settings = Settings(
-            (DatasetSpec.parse(values.dataset),), values.manual_dir, values.data_dir
-        )
+        settings = Settings((Dataset.parse(values.dataset),), values.manual_dir, values.data_dir)
         yield from training.measure(settings, values.rounds, limit)
     if values.model_dir:
         folders = values.model_dir, values.rich_model_dir

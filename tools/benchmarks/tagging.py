@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from benchmarks.timing import Figure, Race
 from tfmtmd import Tagger
-from tfmtmd.model.model import Model
+from tfmtmd.network.model import Model
 from tfmtmd.serving.saved_model import export
 from tfmtmd.tagging.predictor import Predictor
 

@@ -17,13 +17,13 @@ from tfmtmd.cli import command
 def main(started: float, args: list[str]) -> int:
     command.start_tensorflow()
     from tfmtmd.tagging.predictor import Predictor
-    from tfmtmd.training.learner import Learner
+    from tfmtmd.training.step.train_step import TrainStep
 
-    learn, tag = Learner.learn, Predictor.tag_sentences
+    learn, tag = TrainStep.learn, Predictor.tag_sentences
     seconds: dict[Any, list[float]] = collections.defaultdict(list)
     found: dict[str, float] = {}
 
-    def timed_learn(learner: Learner, batch: Any, route: Any, lr: float) -> float:
+    def timed_learn(learner: TrainStep, batch: Any, route: Any, lr: float) -> float:
         began = time.perf_counter()
         loss = learn(learner, batch, route, lr)
         seconds["step", route.head, batch.ids.shape].append(time.perf_counter() - began)
@@ -36,7 +36,7 @@ def main(started: float, args: list[str]) -> int:
         seconds["dev", route, len(sentences)].append(time.perf_counter() - began)
         return spans
 
-    setattr(Learner, "learn", timed_learn)  # noqa: B010
+    setattr(TrainStep, "learn", timed_learn)  # noqa: B010
     setattr(Predictor, "tag_sentences", timed_tag)  # noqa: B010
     status = train.main(args)
     # What the first call of a kind takes beyond a later one is tracing and compiling. A kind that

@@ -8,8 +8,8 @@ import torchcrf
 from torch.nn.utils import rnn
 
 from tfmtmd.model.config import Route
-from tfmtmd.model.model import Model
-from tfmtmd.training.batches import Batch
+from tfmtmd.network.model import Model
+from tfmtmd.training.prepare.batches import Batch
 
 _ILLEGAL = -1e4
 _BATCH_SIZE = 64

@@ -9,10 +9,10 @@ import numpy as np
 
 from benchmarks.timing import Figure, Race
 from tfmtmd.layers import addons
-from tfmtmd.training.batches import Batch, draw_epoch
-from tfmtmd.training.learner import Learner
-from tfmtmd.training.plan import make_plan
+from tfmtmd.training.prepare.batches import Batch, draw_epoch
+from tfmtmd.training.prepare.plan import make_plan
 from tfmtmd.training.settings import Settings
+from tfmtmd.training.step.train_step import TrainStep
 
 _SENTENCES = 1500
 
@@ -32,7 +32,7 @@ def measure(settings: Settings, rounds: int, limit: float) -> Iterator[Figure]:
 
     rivals = {}
     for backend in ("native", "addons")[: 1 + addons.installed()]:
-        learner = Learner(config, dataclasses.replace(plan.settings, crf=backend), {})
+        learner = TrainStep(config, dataclasses.replace(plan.settings, crf=backend), {})
         learn = functools.partial(learner.learn, route=feed.route, lr=feed.lr)
         rivals[f"--crf={backend}"] = epoch(learn)
     ours = list(rivals)

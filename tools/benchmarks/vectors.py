@@ -25,9 +25,9 @@ from absl import flags
 
 from benchmarks.process import Measured, run_python
 from tfmtmd.cli import command
-from tfmtmd.corpus.cutting import Cutter
-from tfmtmd.corpus.texts import read_text
+from tfmtmd.corpus.raw.texts import read_text
 from tfmtmd.errors import UserError
+from tfmtmd.text.tokenizer import Tokenizer
 from tfmtmd.vectors.settings import VectorSettings
 
 _log = logging.getLogger("tfmtmd.benchmark")
@@ -148,10 +148,10 @@ def _run_gensim(
 
 def _write_tokens(corpus: Path, settings: VectorSettings, path: Path) -> int:
     """Writes the corpus as the tagger's tokens with spaces between, and counts them."""
-    cutter, total = Cutter(settings.rules), 0
+    tokenizer, total = Tokenizer(settings.rules), 0
     with path.open("w", encoding="utf-8") as file:
         for line in "".join(read_text(corpus)).split("\n"):
-            tokens = cutter.cut([line]).spell()
+            tokens = tokenizer.cut([line]).spell()
             total += len(tokens)
             file.write(" ".join(tokens) + "\n")
     return total

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from reproduction import paper
 from reproduction.tables import STAND_IN, Scores
-from tfmtmd import files
+from tfmtmd.io import files
 
 _OURS, _PAPERS = "#2a6f97", "#c8551b"
 

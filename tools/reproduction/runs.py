@@ -11,11 +11,11 @@ from pathlib import Path
 
 from absl import flags
 
-from tfmtmd import files
 from tfmtmd.cli import command, settings_flags
 from tfmtmd.errors import UserError
-from tfmtmd.training.corpora import Corpus
+from tfmtmd.io import files
 from tfmtmd.training.evaluation import Evaluator
+from tfmtmd.training.prepare import open_corpus
 from tfmtmd.training.settings import Settings
 
 _log = logging.getLogger("tfmtmd.reproduce")
@@ -86,7 +86,7 @@ class Runs:
             return files.read_json(folder / "metrics.json")["datasets"][dataset]["test"]["f1"]
         command.start_tensorflow()
         specs = {spec.name: spec for spec in run.settings().dataset}
-        corpus = Corpus(specs[dataset], self.manual_dir, self.data_dir)
+        corpus = open_corpus(specs[dataset], self.manual_dir, self.data_dir)
         return Evaluator(str(folder)).outcome(corpus, "test", unseen=True).score.overall.f1
 
     def _is_finished(self, run: Run) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig
-from tfmtmd.regions import domain_regions, private_size
+from tfmtmd.model.regions import domain_regions, private_size
 from tfmtmd.training.folder import Arrays
 
 _GATES = 4

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfmtmd import errors
-from tfmtmd.corpus.rules import parse_folds
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig
+from tfmtmd.text.rules import parse_folds
 from tfmtmd.training.continuing.domains import hidden_dim_for
 from tfmtmd.training.continuing.origin import Origin
 from tfmtmd.training.settings import Settings

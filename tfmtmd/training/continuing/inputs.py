@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tfmtmd.corpus.rules import TextRules
 from tfmtmd.errors import UserError
 from tfmtmd.model.stored import StoredModel
-from tfmtmd.training.alignment import Census
+from tfmtmd.text.rules import TextRules
 from tfmtmd.training.continuing.tables import check_size, grown_alphabet, grown_table
 from tfmtmd.training.inputs import Inputs, make_alphabet
 from tfmtmd.training.lexicon import make_lexicon
+from tfmtmd.training.prepare.alignment import TokenCounts
 from tfmtmd.training.pretrained import VectorFile
 from tfmtmd.training.settings import Settings
 
@@ -20,7 +20,7 @@ class GrownInputs(Inputs):
         self,
         settings: Settings,
         rules: TextRules,
-        census: Census,
+        census: TokenCounts,
         vectors: VectorFile | None,
         model: StoredModel,
     ) -> None:
@@ -28,7 +28,7 @@ class GrownInputs(Inputs):
         super().__init__(settings, rules, census, vectors)
 
     def _prepare(
-        self, settings: Settings, rules: TextRules, census: Census, vectors: VectorFile | None
+        self, settings: Settings, rules: TextRules, census: TokenCounts, vectors: VectorFile | None
     ) -> None:
         model, old, limit = self._model, self._model.config, settings.unseen_vectors
         self.shapes |= {"lexicon": old.lexicon, "shapes": old.shapes}

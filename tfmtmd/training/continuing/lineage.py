@@ -1,6 +1,6 @@
 """A continued run's record of the runs before it, whose corpora's terms still bind its model."""
 
-from tfmtmd import files
+from tfmtmd.io import files
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.settings import Settings
 

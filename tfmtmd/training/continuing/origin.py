@@ -8,8 +8,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from tfmtmd import files
 from tfmtmd.errors import UserError
+from tfmtmd.io import files
 from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE, StoredModel, opened
 from tfmtmd.training.continuing.lineage import Lineage, lineage_through
 from tfmtmd.training.folder import RunFolder

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from tfmtmd.corpus.rules import Pairs
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import Embedding
 from tfmtmd.model.features import UNKNOWN_CHARACTER, UNKNOWN_ID, alphabet_size
 from tfmtmd.model.stored import StoredModel
+from tfmtmd.text.rules import Pairs
 from tfmtmd.training.pretrained import Table, VectorFile, make_table
 
 _log = logging.getLogger(__name__)

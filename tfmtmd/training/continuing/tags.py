@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tfmtmd.corpus.tagset import Tagset
+from tfmtmd.text.tagset import Tagset
 from tfmtmd.training.folder import Arrays
 
 PARTS = ("kernel", "bias", "transitions", "starts", "ends")

@@ -1,0 +1,120 @@
+"""Reads a document of ACE 2005: its text from the `.sgm`, its mentions from the `.apf.xml`."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from tfmtmd.corpus.raw import gigaword, xml_fields
+from tfmtmd.errors import UserError
+from tfmtmd.io import lines
+from tfmtmd.text.spaces import trimmed
+
+RESTORE = "Replace the document's files with those that the LDC distributes."
+
+_ENTITY = "document/entity"
+_TAG = re.compile(r"(<[^>]+>)")
+_OFFSET = re.compile(r"[0-9]{1,9}")
+_METADATA = re.compile(r"<(DOCID|DOCNO|DOCTYPE|DATETIME|ENDTIME|POSTDATE)\b")
+
+
+class Mention(NamedTuple):
+    """A mention of an entity, with (start, end) in `Document.text`, end exclusive and unpadded."""
+
+    head: tuple[int, int]
+    extent: tuple[int, int]
+    label: str  # The entity's type, such as PER.
+    kind: str  # NAM, NOM or PRO.
+
+
+class Document(NamedTuple):
+    """A text and its mentions.
+
+    Attributes:
+        text: All that is not a tag. Entities such as `&amp;` stay, as the offsets count them so.
+        passages: (start, end) of each stretch between two tags, except for ids and dates.
+        mentions: In the order of their file.
+    """
+
+    text: str
+    passages: list[tuple[int, int]]
+    mentions: list[Mention]
+
+
+def read_document(sgm: str, sgm_name: str, apf: str, apf_name: str) -> Document:
+    """Checks every head and extent against the text that the `.apf.xml` quotes for it.
+
+    Offsets do not count a byte order mark. They count a line end as one LF, which undoes a copy
+    made in text mode, unless they fit only with each CR counted too.
+    """
+    root = _parse(apf, apf_name)
+    if "</DOC>" not in sgm:
+        raise UserError(f"{sgm_name} has no </DOC>, so it may be cut short. {RESTORE}")
+    if sgm.count("</DOC>") > 1:
+        raise UserError(f"{sgm_name} holds several documents, not one. {RESTORE}")
+    if "\0" in sgm:
+        raise UserError(f"{sgm_name} has a NUL character, so it is damaged. {RESTORE}")
+    faults = []
+    for version in ("\n".join(lines.split_lines(sgm)), sgm.removeprefix("\ufeff")):
+        text, passages = _remove_tags(version)
+        if not any(text[start:end].strip() for start, end in passages):
+            raise UserError(f"{sgm_name} holds no text. {RESTORE}")
+        try:
+            return Document(text, passages, list(_mentions(root, text, apf_name)))
+        except UserError as fault:
+            faults.append(fault)
+    raise faults[0]
+
+
+def _parse(apf: str, name: str) -> ElementTree.Element:
+    # ElementTree fetches no DTD, but would expand declared entities. This pass refuses them.
+    list(xml_fields.read_fields(iter([apf]), name, paths=()))
+    try:
+        root = ElementTree.fromstring(apf)
+    except ElementTree.ParseError as error:
+        raise UserError(f"{name}: not well-formed XML ({error}). {RESTORE}") from None
+    if len(root.findall("document")) != 1:
+        raise UserError(f"{name} does not hold one <document> of ACE's format. {RESTORE}")
+    if len(root.findall(".//entity_mention")) != len(root.findall(f"{_ENTITY}/entity_mention")):
+        raise UserError(f"{name} has an <entity_mention> outside any <entity>. {RESTORE}")
+    return root
+
+
+def _remove_tags(sgm: str) -> tuple[str, list[tuple[int, int]]]:
+    parts = ["", *_TAG.split(sgm)]
+    tags, pieces = parts[::2], parts[1::2]
+    stretches = itertools.pairwise(itertools.accumulate(map(len, pieces), initial=0))
+    passages = [at for tag, at in zip(tags, stretches, strict=True) if not _METADATA.match(tag)]
+    return "".join(pieces), passages
+
+
+def _mentions(root: ElementTree.Element, text: str, name: str) -> Iterator[Mention]:
+    for entity in root.iterfind(_ENTITY):
+        for mention in entity.iterfind("entity_mention"):
+            place = f"{name}, mention {mention.get('ID')}"
+            label, kind = entity.get("TYPE"), mention.get("TYPE")
+            if not label or not kind:
+                raise UserError(f"{place}: it or its entity has no TYPE. {RESTORE}")
+            head, extent = (_locate(mention, part, text, place) for part in ("head", "extent"))
+            yield Mention(head, extent, label, kind)
+
+
+def _locate(mention: ElementTree.Element, part: str, text: str, place: str) -> tuple[int, int]:
+    charseq = mention.find(f"{part}/charseq")
+    if charseq is None or not all(_OFFSET.fullmatch(charseq.get(x, "")) for x in ("START", "END")):
+        raise UserError(f"{place}: its {part} has no charseq with START and END. {RESTORE}")
+    start, end = int(charseq.attrib["START"]), int(charseq.attrib["END"]) + 1
+    found, quoted = text[start:end], charseq.text or ""
+    if end > len(text) or not found.strip() or _plain(found) != _plain(quoted):
+        raise UserError(
+            f"{place}: its {part} is {quoted[:60]!r}, but the .sgm file has {found[:60]!r} at "
+            f"{start} to {end - 1}. Any edit to a text, even to its white space, moves the "
+            f"offsets. {RESTORE} If they are those, correct the mention."
+        )
+    return trimmed(text, start, end)
+
+
+def _plain(text: str) -> list[str]:
+    """Undoes what XML changes in a quotation: entities and line ends."""
+    return gigaword.unescape(text).split()

@@ -1,0 +1,176 @@
+"""What was asked of the reader of a labelled file, and its account of what it did."""
+
+import dataclasses
+import enum
+import logging
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+_log = logging.getLogger(__name__)
+
+Column = int | str | None
+"""A column counted from 0, or its name, or a key in JSON. None leaves it to be found."""
+
+
+@dataclasses.dataclass(frozen=True)
+class ReaderOptions:
+    """What a file's content may leave open.
+
+    Attributes:
+        format: One of `formats.FORMATS`; by default told from the content.
+        encoding: By default UTF-8, or what a byte order mark says.
+        token_column: Holds the tokens or the text.
+        tag_column: Holds the tags or the spans.
+        task: Where spans name their task, the one that is wanted.
+        labels: Failing that, the wanted task is the one that uses any of these.
+        tag_names: In a file that has numbers for tags, the tag that each stands for.
+    """
+
+    format: str | None = None
+    encoding: str | None = None
+    token_column: Column = None
+    tag_column: Column = None
+    task: str | None = None
+    labels: Collection[str] = ()
+    tag_names: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+
+class Notice(enum.Enum):
+    """A repair, an omission or a doubt: what was found, and what became of it."""
+
+    ILL_FORMED = "span(s) break the {scheme} scheme", "repaired as conlleval reads them"
+    ILL_FORMED_STRICT = "span(s) break the {scheme} scheme", "left out in strict mode"
+    UNKNOWN = "stretch(es) are marked ?", "read as unknown, so neither taught nor scored"
+    OPEN_EDGE = (
+        "span(s) have tags that let them go on into a ?",
+        "learnt with that edge open, and not scored. BIOES tags fix both edges",
+    )
+    QUESTION_TAG = (
+        "span(s) are tagged ?, which here seems to mean a question mark",
+        "read as a label. If it stands for unknown, add relabel=?:?",
+    )
+    OVERLAP = "span(s) overlap an earlier or a longer one", "left out"
+    PADDED = "span(s) start or end with white space", "trimmed"
+    BLANK_SPAN = "span(s) are empty or only white space", "left out"
+    DISCONTINUOUS = "span(s) have gaps", "each fragment is a span"
+    RECOUNTED = "text(s) have offsets that do not count code points", "moved to fit their quotes"
+    AS_UTF16 = (
+        "text(s) have spans after an emoji or the like",
+        "taken to count it twice, as doccano does. If it counts once, add format=json",
+    )
+    AS_CODE_POINTS = (
+        "text(s) have spans after an emoji or the like",
+        "taken to count it once. If it counts twice, as in doccano, add format=doccano",
+    )
+    NOT_A_SPAN = "annotation(s) are not labelled spans, such as relations or notes", "left out"
+    PREDICTED = (
+        "text(s) have the spans of tfmtmd.tag beside a tool's own",
+        "only the tool's are read",
+    )
+    TAG_AS_LABEL = (
+        "span(s) have a tag, such as O or B-LOC, for their label",
+        "read as it stands. To rename or drop it, add relabel=",
+    )
+    OTHER_TASK = "span(s) are of a task with another name, {task}", "read all the same"
+    NOT_ACCEPTED = "text(s) or span(s) were rejected, ignored or skipped", "left out"
+    BINARY = "text(s) have a verdict on one span, not all their spans", "left out"
+    UNANNOTATED = "text(s) have not been annotated", "left out"
+    EMPTY_ANN = "text(s) have an empty .ann file", "read as having no spans"
+    BLANK_TEXT = "text(s) are empty", "left out"
+    SUPERSEDED = "annotation(s) are of a text that has a later one or a ground truth", "left out"
+    MERGED = "text(s) stand again with the same _input_hash", "their spans are merged"
+    TITLE = "row(s) above the tokens are taken for a title or a header", "left out"
+    UNPARTED = (
+        "rows make one sentence",
+        "to part them, add empty rows or a column named sentence",
+    )
+    REWRITTEN = (
+        "token(s) look rewritten by a spreadsheet, as 1-Mar and #NAME? do",
+        "read as they stand. Format the column as text before filling it",
+    )
+    QUOTED = (
+        "token(s) look quoted by a spreadsheet",
+        "read with their quotes. Add format=csv to remove those",
+    )
+    COMPOUND = "compound(s) are bracketed, as in [a/n b/n]nt", "only their words' tags are read"
+    TAGS_IN_MISC = (
+        "row(s) have span tags in MISC",
+        "not read. To read them, give their name, as in tag_column=NER",
+    )
+    SPACED_WORDS = (
+        "line(s) of a script with spaces have no tags",
+        "read as words to be segmented. If that is meant, say so with format=segmented; "
+        "for brat, name the .ann file",
+    )
+
+
+class Tally(NamedTuple):
+    """How often something was noticed, and where first, such as "line 7"."""
+
+    times: int
+    first: str
+
+
+@dataclasses.dataclass
+class Diagnostics:
+    """How a file was read. What does not apply to its format is empty.
+
+    Attributes:
+        source: The file or folder.
+        format: One of `formats.FORMATS`.
+        encoding: In Python's spelling.
+        compression: gzip, bzip2 or xz.
+        tokens: Where the tokens are, such as "column 1".
+        tags: Where their tags are.
+        scheme: That of the tags.
+        has_numbers: Whether the tags are written as numbers.
+        text: Where the text is, in a format that has offsets rather than tokens.
+        spans: Where its spans are.
+        task: The one that was read, where spans name theirs.
+        notices: All that was repaired, left out or in doubt.
+    """
+
+    source: str
+    format: str = ""
+    encoding: str = ""
+    compression: str = ""
+    tokens: str = ""
+    tags: str = ""
+    scheme: str = ""
+    has_numbers: bool = False
+    text: str = ""
+    spans: str = ""
+    task: str = ""
+    notices: dict[Notice, Tally] = dataclasses.field(default_factory=dict)
+
+    def note(self, notice: Notice, place: int | str, times: int = 1) -> None:
+        """Counts `notice`. `place` is a line's number, or words that start with "line"."""
+        if times:
+            first = f"line {place}" if isinstance(place, int) else place
+            before = self.notices.get(notice, Tally(0, first))
+            self.notices[notice] = Tally(before.times + times, before.first)
+
+    def summary(self) -> str:
+        """Says in a line what was read and how."""
+        stored = ", ".join(filter(None, (self.format, self.encoding, self.compression)))
+        places = {
+            "tokens": self.tokens,
+            f"{self.scheme} tags" + " as numbers" * self.has_numbers: self.tags,
+            "text": self.text,
+            f"spans of {self.task}" if self.task else "spans": self.spans,
+        }
+        found = ", ".join(f"{what} in {place}" for what, place in places.items() if place)
+        return f"{self.source}: {'; '.join(filter(None, (stored, found)))}."
+
+    def warnings(self) -> list[str]:
+        """Returns a sentence for each kind of notice."""
+        return [
+            f"{self.source}: {times} {notice.value[0].format_map(vars(self))}, "
+            f"the first on {first}; {notice.value[1]}."
+            for notice, (times, first) in self.notices.items()
+        ]
+
+    def log(self) -> None:
+        _log.info("%s", self.summary())
+        for warning in self.warnings():
+            _log.warning("%s", warning)

@@ -1,0 +1,107 @@
+"""Cuts a column file into sentences of rows."""
+
+import collections
+import re
+from collections.abc import Sequence
+
+from tfmtmd.corpus.formats.table import Block, Table, usual_width
+from tfmtmd.errors import UserError
+from tfmtmd.text import schemes
+
+_METADATA = re.compile(
+    r"# ?(?:[\w.:-]+(?: [\w.:-]+)? = |newdoc\b|newpar\b|(?:begin|end) document\b)"
+)
+# CoNLL-U's multiword ranges and empty nodes: rows that stand beside a sentence's words.
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+_NUMBER = re.compile(r"[0-9]{1,9}")
+
+
+def split_cells(line: str, tabs: bool) -> list[str]:
+    """Cuts a line at tabs, or at runs of ASCII spaces. A token may itself be white space."""
+    line = line.rstrip(" \t")
+    if tabs:
+        return [cell.strip(" ") or cell for cell in line.split("\t")]
+    return re.findall(r"[^ \t]+", line)
+
+
+def parse_table(lines: Sequence[str], source: str) -> Table:
+    """Groups the rows between blank lines, leaving out comments and `-DOCSTART-` rows."""
+    # Most lines repeat, so each distinct one is cut once.
+    counts = collections.Counter(lines)
+    filled = [line for line in counts if line.strip(" \t") and not _METADATA.match(line)]
+    plain = [line for line in filled if not line.startswith("#")] or filled
+    if not plain:
+        raise UserError(f"{source} holds no sentences.")
+    tabs = sum(counts[line] * (1 if "\t" in line.rstrip(" \t") else -1) for line in plain) >= 0
+    widths: collections.Counter[int] = collections.Counter()
+    for line in plain:
+        widths[len(split_cells(line, tabs))] += counts[line]
+    width = usual_width(widths)
+    unambiguous = (line for line in filled if not line.startswith("# "))
+    last_cells = {split_cells(line, tabs)[-1] for line in unambiguous}
+    fitted = {line: _fit(line, tabs, width) for line in counts}
+
+    blocks: list[Block] = [Block()]
+    for number, line in enumerate(lines, 1):
+        if not line.strip(" \t") or line.startswith("-DOCSTART-"):
+            blocks.append(Block())
+            continue
+        cells = fitted[line]
+        if not blocks[-1] and _is_comment(line, cells, tabs, last_cells):
+            continue
+        if cells is None:
+            raise UserError(
+                f"{source}, line {number}: {line[:60]!r} has {len(split_cells(line, tabs))} "
+                f"column(s) where the other rows have {width}, parted by "
+                f"{'tabs' if tabs else 'spaces'}. Correct the row."
+            )
+        blocks[-1].add(number, cells)
+
+    blocks = [block for block in blocks if block]
+    if width > 2:
+        words = [
+            Block(row for row in rows if not _NOT_A_WORD.fullmatch(row.cells[0])) for rows in blocks
+        ]
+        if all(words) and _is_numbered(words):
+            return Table(source, words, numbered=True)
+    return Table(source, blocks, numbered=False)
+
+
+def _fit(line: str, tabs: bool, width: int) -> list[str] | None:
+    """Returns the line's `width` cells, or None if it has another number."""
+    cells = split_cells(line, tabs)
+    if len(cells) == width:
+        return cells
+    loose = split_cells(line, tabs=False)
+    # A row typed with spaces in a file of tabs, as opposed to a token with a space and no tag.
+    if len(loose) == width and len(cells) == 1 and schemes.is_tag(loose[-1]):
+        return loose
+    # A row aligned with more tabs.
+    if len(filled := [cell for cell in cells if cell]) == width:
+        return filled
+    # The token is a space, in a file of spaces.
+    if not tabs and len(loose) == width - 1 and line.startswith("  "):
+        return [" ", *loose]
+    return None
+
+
+def _is_comment(line: str, cells: list[str] | None, tabs: bool, last_cells: set[str]) -> bool:
+    """Tells a comment above a sentence from a first token that starts with `#`."""
+    if _METADATA.match(line):
+        return True
+    if cells is None:
+        return line.startswith(("# ", "##")) and "\t" not in line
+    if tabs or not line.startswith("# "):
+        return False
+    return cells[-1] not in last_cells | {"#"} and not schemes.parse_tag(cells[-1])
+
+
+def _is_numbered(blocks: list[Block]) -> bool:
+    """Tells whether the first column counts, allowing for slips and for no restart at 1."""
+    previous = in_step = 0
+    for block in blocks:
+        for place, row in enumerate(block):
+            number = int(row.cells[0]) if _NUMBER.fullmatch(row.cells[0]) else -2
+            in_step += number == previous + 1 or (place == 0 and number in (0, 1))
+            previous = number
+    return in_step > 0.7 * sum(map(len, blocks))

@@ -1,0 +1,82 @@
+"""Reads `word/tag` text: a sentence a line, each word with its tag after `/`, `_`, `|` or `,`."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from tfmtmd.corpus.diagnostics import Diagnostics, Notice
+from tfmtmd.corpus.formats.table import Block, Row, Table
+from tfmtmd.errors import UserError
+from tfmtmd.text.spaces import is_spaced
+
+ITEM = re.compile("[^ \t\u3000]+")
+
+_SEPARATORS = "/_|,"
+_SPAN_TAG = re.compile(r"_(?=[BIESLUM]-.)")
+# People's Daily starts a line with an id, and brackets compounds: `[中央/n 电视台/n]nt`.
+_PARAGRAPH_ID = re.compile(r"\A\d{8}-\d\d-\d{3}-\d{3}/m")
+_COMPOUND_END = re.compile(r"(?<=[A-Za-z])\]/?[A-Za-z]+\Z")
+_OUTSIDE = ("O", "o")
+
+
+def parse(lines: Sequence[str], diagnostics: Diagnostics) -> Table:
+    """Returns a table of words and tags."""
+    items = [ITEM.findall(_PARAGRAPH_ID.sub("", line)) for line in lines]
+    sample = list(itertools.islice(itertools.chain(*items), 5000))
+    separator = max(_SEPARATORS, key=lambda mark: sum(mark in item[1:-1] for item in sample))
+    has_rows = all(len(its) < 2 for its in items)  # Then blank lines part the sentences.
+
+    blocks = [Block()]
+    for number, its_items in enumerate(items, 1):
+        if not (its_items and has_rows):
+            blocks.append(Block())
+        for item in _unbracketed(its_items, number, diagnostics):
+            word, _, tag = item.rpartition(separator)
+            if separator == "_" and (found := _SPAN_TAG.search(item, 1)):  # As in a_B-cell_line.
+                word, tag = item[: found.start()], item[found.end() :]
+            if not word or not tag:
+                raise UserError(
+                    f"{diagnostics.source}, line {number}: {item[:60]!r} is not a word with its "
+                    "tag, "
+                    f"such as Oslo{separator}B-LOC. Give it one, and put no space inside a word."
+                )
+            blocks[-1].add(number, [word, tag])
+    blocks = [block for block in blocks if block]
+    if _holds_phrases(blocks):
+        blocks = [Block(_characters(block)) for block in blocks]
+    return Table(diagnostics.source, blocks, names=("word", "tag"), tokens=0, tags=1)
+
+
+def _unbracketed(items: list[str], line: int, diagnostics: Diagnostics) -> list[str]:
+    items, opened = items.copy(), None
+    for index, item in enumerate(items):
+        if item.startswith("[") and item[1:2] not in _SEPARATORS:
+            opened = index
+        if opened is not None and (end := _COMPOUND_END.search(item)):
+            items[index] = item[: end.start()]
+            items[opened], opened = items[opened][1:], None
+            diagnostics.note(Notice.COMPOUND, line)
+    return items
+
+
+def _holds_phrases(blocks: Sequence[Block]) -> bool:
+    """Tells MSRA's style, in which an item is a whole name or all the text between two names."""
+    outside = [word for block in blocks for word, tag in block.cells if tag in _OUTSIDE]
+    neighbours = sum(
+        left[1] in _OUTSIDE and right[1] in _OUTSIDE
+        for block in blocks
+        for left, right in itertools.pairwise(block.cells)
+    )
+    text = "".join(outside)
+    return (
+        5 * len(outside) >= sum(map(len, blocks))
+        and 20 * neighbours < len(outside)
+        and len(text) > 2 * len(outside)
+        and not is_spaced(text)
+    )
+
+
+def _characters(block: Block) -> Iterator[Row]:
+    for line, (phrase, tag) in block:
+        for index, char in enumerate(phrase):
+            yield Row(line, [char, "O" if tag in _OUTSIDE else f"{'I' if index else 'B'}-{tag}"])

@@ -1,0 +1,1 @@
+"""Unlabelled text: plain files, Wikipedia dumps, PubMed and Gigaword."""

@@ -1,0 +1,219 @@
+"""Loads the train, dev and test sentences that a `Dataset` names."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import logging
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple, Protocol
+
+from tfmtmd.corpus import formats, partial, reviews
+from tfmtmd.corpus.dataset import Dataset
+from tfmtmd.corpus.diagnostics import Diagnostics, Notice
+from tfmtmd.corpus.raw.raw_lines import sample_lines
+from tfmtmd.corpus.relabeller import Relabeller
+from tfmtmd.errors import UserError
+from tfmtmd.text.spans import UNKNOWN, Sentence, split_by_position
+
+_log = logging.getLogger(__name__)
+
+SPLITS = ("train", "dev", "test")
+
+
+class Builder(Protocol):
+    """A prepared TFDS builder. `training.prepare.builders` makes them, as that takes TensorFlow."""
+
+    @property
+    def splits(self) -> Collection[str]: ...
+
+    @property
+    def labels_texts(self) -> bool: ...
+
+    def summary(self) -> str: ...
+
+    def read(self, split: str) -> list[Sentence]: ...
+
+    def read_columns(self, split: str) -> dict[str, list[list[str]]]: ...
+
+
+class _Source(NamedTuple):
+    """A file, or a builder and one of its splits."""
+
+    name: str
+    split: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name} [{self.split}]" if self.split else self.name
+
+
+@dataclasses.dataclass(frozen=True)
+class Corpus:
+    """A dataset's sentences. Each split is read when it is first asked for, and only then.
+
+    One that is not `tested` has no test sentences, whatever its spec names. `labels_texts` tells
+    whether whole texts are labelled rather than spans; None takes whichever a builder has.
+    `diagnostics` tells by path how each file of spans that has been read so far was read.
+    """
+
+    spec: Dataset
+    builders: Callable[[str], Builder] | None = None
+    tested: bool = True
+    labels_texts: bool | None = False
+    diagnostics: dict[str, Diagnostics] = dataclasses.field(
+        default_factory=dict, init=False, compare=False
+    )
+    _built: dict[str, Builder] = dataclasses.field(default_factory=dict, init=False, compare=False)
+
+    @property
+    def train(self) -> list[Sentence]:
+        return self._cut[0]
+
+    @functools.cached_property
+    def dev(self) -> list[Sentence]:
+        if sentences := self._load("dev") or self._cut[1]:
+            return sentences
+        _log.warning("%s has no dev sentences; its training set stands in.", self.spec.name)
+        return self.train
+
+    @functools.cached_property
+    def test(self) -> list[Sentence]:
+        """The test sentences; empty if the dataset has none."""
+        if not self.tested:
+            return []
+        is_cut = self.spec.split and any(self.spec.split[2:])
+        return self._cut[2] if is_cut else self._load("test")
+
+    @functools.cached_property
+    def relabeller(self) -> Relabeller:
+        return Relabeller(self.spec.name, self.spec.relabelling, bool(self.labels_texts))
+
+    def origin(self, split: str) -> str:
+        """Says where the sentences of a split come from."""
+        index, whole = SPLITS.index(split), " and ".join(map(str, self._sources("train")))
+        if index and (own := self._sources(split)):
+            return str(own[0])
+        parts = [*map(len, self._cut), 0]
+        if not parts[index]:
+            return "none; train stands in" if split == "dev" else "none"
+        first, last = sum(parts[:index]) + 1, sum(parts[: index + 1])
+        return f"sentences {first:,} to {last:,} of {whole}" if any(parts[1:]) else whole
+
+    def readings(self) -> Iterator[str]:
+        """Says how each file and builder so far was read and relabelled."""
+        yield from (built.summary() for built in self._built.values())
+        yield from (diagnostics.summary() for diagnostics in self.diagnostics.values())
+        yield from filter(None, map(self.relabeller.changes, self.relabeller.found))
+
+    def warnings(self) -> Iterator[str]:
+        """Counts all that has been repaired, left out or in doubt so far."""
+        for diagnostics in self.diagnostics.values():
+            yield from diagnostics.warnings()
+        yield from self.relabeller.warnings
+
+    def prepare(self) -> None:
+        """Has TFDS prepare now what reading the splits would have it prepare."""
+        for name in filter(None, (self.spec.tfds, self.spec.test_tfds if self.tested else None)):
+            self.built(name)
+
+    @functools.cached_property
+    def unlabelled(self) -> list[str]:
+        """Raw sentences of the same kind; empty if the dataset names none."""
+        spec = self.spec
+        return sample_lines(spec.unlabelled, spec.encoding) if spec.unlabelled else []
+
+    def unseen(self, sentences: list[Sentence]) -> list[Sentence]:
+        """Returns those whose text does not stand in the training set."""
+        trained = {sentence.text for sentence in self.train}
+        return [sentence for sentence in sentences if sentence.text not in trained]
+
+    def fingerprint(self) -> str:
+        """Returns a hash of all the sentences, wherever they came from."""
+        digest = hashlib.sha256()
+        span_json = functools.lru_cache(1 << 16)(json.dumps)
+        for split in (self.train, self.dev, self.test):
+            # The JSON list of each sentence's text, spans and tokens, without holding it whole.
+            digest.update(b"[")
+            for index, sentence in enumerate(split):
+                spans, tokens = (
+                    ", ".join(map(span_json, x)) for x in (sentence.spans, sentence.tokens)
+                )
+                row = f"[{json.dumps(sentence.text)}, [{spans}], [{tokens}]]"
+                if sentence.is_partial:
+                    row += json.dumps([sentence.unknown, sorted(sentence.annotates or ())])
+                digest.update(b", " * bool(index) + row.encode())
+            digest.update(b"]")
+        for line in self.unlabelled:
+            digest.update(f"{line}\n".encode(errors="surrogatepass"))
+        return digest.hexdigest()
+
+    @functools.cached_property
+    def _cut(self) -> list[list[Sentence]]:
+        """The training data, then the parts of it that are held out."""
+        if not self._sources("train"):
+            raise UserError(
+                f"{self.spec.name} has no training data. Add train=FILE or tfds=BUILDER."
+            )
+        shares = self.spec.split or ((1, 0) if self._sources("dev") else (9, 1))
+        return split_by_position(self._load("train"), shares)
+
+    def _sources(self, split: str) -> list[_Source]:
+        """Returns what is read for a split; nothing if it is cut from the training data."""
+        spec = self.spec
+        if path := getattr(spec, split):
+            return [_Source(path)]
+        if split == "test" and spec.test_tfds:
+            return [_Source(spec.test_tfds, split)]
+        if not spec.tfds:
+            return []
+        if split == "train":
+            pooled = ["dev"] if spec.split and "dev" in self.built(spec.tfds).splits else []
+            return [_Source(spec.tfds, part) for part in ("train", *pooled)]
+        if spec.split and (split == "dev" or any(spec.split[2:])):
+            return []
+        return [_Source(spec.tfds, split)] if split in self.built(spec.tfds).splits else []
+
+    def _load(self, split: str) -> list[Sentence]:
+        sentences = []
+        for source in self._sources(split):
+            name, part = source
+            found = self.built(name).read(part) if part else self._read(name)
+            found = self._relabelled(source, found) if self.spec.relabel else found
+            if labels := self.spec.annotated_labels:
+                found = partial.annotating(found, labels, str(source), "annotates")
+            sentences += found
+        return sentences
+
+    def _relabelled(self, source: _Source, sentences: list[Sentence]) -> list[Sentence]:
+        diagnostics, done = self.diagnostics.get(source.name), {str(source), *self.relabeller.found}
+        return self.relabeller.apply(
+            str(source),
+            sentences,
+            had_numbers=bool(diagnostics and diagnostics.has_numbers),
+            is_last=all(str(other) in done for split in SPLITS for other in self._sources(split)),
+        )
+
+    def _read(self, path: str) -> list[Sentence]:
+        spec = self.spec
+        if self.labels_texts:
+            return reviews.read_file(path, spec.encoding)
+        sentences, diagnostics = formats.read(path, spec.choices)
+        if (rule := spec.relabelling.rule_for_unknown) and rule.new != UNKNOWN:
+            for notice in (Notice.UNKNOWN, Notice.OPEN_EDGE):  # The rule settles them.
+                diagnostics.notices.pop(notice, None)
+        self.diagnostics[path] = diagnostics
+        diagnostics.log()
+        return sentences
+
+    def built(self, name: str) -> Builder:
+        assert self.builders, "Its spec names a TFDS builder."
+        if name not in self._built:
+            self._built[name] = self.builders(name)
+        built = self._built[name]
+        if self.labels_texts is False and built.labels_texts:
+            raise UserError(
+                f"{name} labels whole texts, so it serves only tfmtmd.compare --task=sentiment."
+            )
+        if self.labels_texts and not built.labels_texts:
+            raise UserError(f"{name} labels spans, not whole texts. Choose another --task.")
+        return built

@@ -1,0 +1,142 @@
+"""Streams the bytes of a file or pipe, through gzip, bzip2 or xz where it is compressed."""
+
+import bz2
+import contextlib
+import gzip
+import io
+import itertools
+import lzma
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from tfmtmd.errors import UserError
+from tfmtmd.io.files import locate
+
+Progress = Callable[[int], object]
+
+CHUNK_BYTES = 1 << 20
+_BYTES_PER_READ = 1 << 18
+_SIGNATURE_BYTES = 512
+# Bounds on what is unpacked into memory. Real corpora shrink by a factor of 3 to 50.
+MOST_BYTES = 1 << 30
+MOST_EXPANSION = 200
+ANY_EXPANSION_BYTES = 1 << 26
+_SIGNATURES = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
+    "xz": rb"\xfd7zXZ\x00",
+}
+_DECOMPRESSORS: dict[str, Callable[[], Any]] = {
+    "gzip": lambda: zlib.decompressobj(wbits=zlib.MAX_WBITS + 16),
+    "bzip2": bz2.BZ2Decompressor,
+    "xz": lzma.LZMADecompressor,
+}
+_WORKBOOK = rb"(?s)\xd0\xcf\x11\xe0|PK\x03\x04.{26}(\[Content_Types|_rels/|docProps/|xl/|mimetype)"
+_REFUSED = {
+    rb"PK(\x03\x04|\x05\x06)": "a zip archive",
+    rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive",
+    rb"7z\xbc\xaf\x27\x1c": "a 7z archive",
+    rb"Rar!\x1a\x07": "a RAR archive",
+    rb"\x28\xb5\x2f\xfd": "compressed with zstd",
+    rb"\x04\x22\x4d\x18": "compressed with lz4",
+    rb"\x1f\x9d": "compressed as .Z",
+    **dict.fromkeys(_SIGNATURES.values(), "compressed twice"),
+}
+_COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    # Without a name or a time, the same content gives the same file.
+    ".gz": lambda file: gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0),
+    ".bz2": lambda file: bz2.BZ2File(file, "wb"),
+    ".xz": lambda file: lzma.LZMAFile(file, "wb"),  # noqa: SIM115
+}
+SUFFIXES = tuple(_COMPRESSORS)
+
+
+def read_chunks(path: str | os.PathLike[str], progress: Progress | None = None) -> Iterator[bytes]:
+    """Yields a file's content, about `CHUNK_BYTES` at most at a time. Its name plays no part.
+
+    Args:
+        path: A file or a pipe.
+        progress: Called with the size of each read from disk, so the sizes add up to the file's.
+    """
+    yield from _open(path, progress)[1]
+
+
+def read_whole(path: str | os.PathLike[str]) -> tuple[bytes, str]:
+    """Returns a file's content, and the name of its compression or "". Refuses a bomb."""
+    stored: list[int] = []
+    compression, chunks = _open(path, stored.append)
+    content = io.BytesIO()
+    for chunk in chunks:
+        content.write(chunk)
+        limit = min(max(MOST_EXPANSION * sum(stored), ANY_EXPANSION_BYTES), MOST_BYTES)
+        if compression and content.tell() > limit:
+            raise UserError(
+                f"{path} unpacks to over {limit >> 20} MiB; the limit is {MOST_EXPANSION} times "
+                f"a file's size, and {MOST_BYTES >> 20} MiB. If that is right, unpack it first."
+            )
+    return content.getvalue(), compression
+
+
+def _open(path: str | os.PathLike[str], progress: Progress | None) -> tuple[str, Iterator[bytes]]:
+    head, chunks = peek(_stored_chunks(path, progress), _SIGNATURE_BYTES)
+    name = next((name for name, signature in _SIGNATURES.items() if re.match(signature, head)), "")
+    if name:
+        head, chunks = peek(_decompress(chunks, _DECOMPRESSORS[name], path), _SIGNATURE_BYTES)
+    if re.match(_WORKBOOK, head):
+        raise UserError(f"{path} is an office document. Save it as CSV UTF-8, or as plain text.")
+    for signature, kind in _REFUSED.items():
+        if re.match(signature, head):
+            raise UserError(
+                f"{path} is {kind}. Unpack it first: only plain, gzip, bzip2 and xz files are read."
+            )
+    return name, chunks
+
+
+def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
+    """Returns the first `size` bytes, and the whole stream with all of them in its first chunk."""
+    first = b""
+    while len(first) < size and (chunk := next(chunks, None)) is not None:
+        first += chunk
+    return first[:size], itertools.chain([first], chunks)
+
+
+def compressing(file: IO[bytes], suffix: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """Compresses what is written to `file` if `suffix` is one of `SUFFIXES`. Leaves it open."""
+    return _COMPRESSORS.get(suffix.lower(), contextlib.nullcontext)(file)
+
+
+def _stored_chunks(path: str | os.PathLike[str], progress: Progress | None) -> Iterator[bytes]:
+    try:
+        with locate(path).open("rb") as file:
+            while chunk := file.read(_BYTES_PER_READ):
+                if progress:
+                    progress(len(chunk))
+                yield chunk
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _decompress(
+    chunks: Iterator[bytes], decompressor: Callable[[], Any], path: str | os.PathLike[str]
+) -> Iterator[bytes]:
+    """Reads stream after stream. `bz2.open` and `lzma.open` would end quietly at a damaged one."""
+    stream = decompressor()
+    try:
+        for data in chunks:
+            while True:
+                if stream.eof:
+                    if not (data := data.lstrip(b"\0")):  # Streams may be padded.
+                        break
+                    stream = decompressor()
+                content = stream.decompress(data, CHUNK_BYTES)
+                yield content
+                data = stream.unused_data if stream.eof else getattr(stream, "unconsumed_tail", b"")
+                if not data and len(content) < CHUNK_BYTES:
+                    break
+    except (OSError, zlib.error, lzma.LZMAError) as error:
+        raise UserError(f"{path} is damaged ({error}). Download or copy it again.") from None
+    if not stream.eof:
+        raise UserError(f"{path} is cut short inside compressed data. Download or copy it again.")

@@ -1,0 +1,191 @@
+"""Reads records with named fields: CSV or TSV with a header, JSON Lines, or a JSON array."""
+
+import csv
+import json
+import logging
+import re
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from tfmtmd.errors import UserError
+from tfmtmd.io.lines import LONGEST_LINE
+
+_log = logging.getLogger(__name__)
+
+DEEPEST_JSON = 100
+
+DELIMITERS = "\t,;|"
+LINES_BEFORE_HEADER = 20
+_MAX_FIELD = 2**31 - 1
+_GAP = re.compile(r"[\s,]*")
+
+
+class Record(NamedTuple):
+    """The line on which a record starts, and its fields by their `plain_name`."""
+
+    line: int
+    fields: dict[str, Any]
+
+
+class JsonObject(NamedTuple):
+    """The line on which an object starts, its place in words, and its fields as they stand."""
+
+    line: int
+    place: str
+    fields: dict[str, Any]
+
+
+def plain_name(name: str) -> str:
+    """Returns a field's name in lower case, without spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def read_json(lines: Sequence[str], source: str) -> list[Record]:
+    """Reads an object a line, or one array of objects."""
+    return [
+        Record(line, {plain_name(key): field for key, field in fields.items()})
+        for line, _, fields in json_objects(lines, source)
+    ]
+
+
+def json_objects(lines: Sequence[str], source: str) -> list[JsonObject]:
+    """Reads objects that follow each other, or one array of them, however they are laid out."""
+    text, decoder = "\n".join(lines).rstrip(), json.JSONDecoder()
+    in_array = text.lstrip().startswith("[")
+    objects: list[JsonObject] = []
+    line, start, end = 1, 0, text.index("[") + 1 if in_array else 0
+    while True:
+        previous, start = start, gap.end() if (gap := _GAP.match(text, end)) else end
+        line += text.count("\n", previous, start)
+        if text[start : start + 2] == ("]" if in_array else ""):
+            return objects
+        shares_line = objects and objects[-1].line == line
+        place = f"line {line}, object {len(objects) + 1}" if shares_line else f"line {line}"
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except RecursionError:
+            raise _too_deep(source, place) from None
+        except ValueError as error:
+            raise _not_an_object(text, start, f"{source}, {place}", error) from None
+        if not isinstance(value, dict):
+            raise _not_an_object(text, start, f"{source}, {place}")
+        if end - start > LONGEST_LINE:
+            raise UserError(
+                f"{source}, {place}: an object of {end - start:,} characters; the limit is "
+                f"{LONGEST_LINE:,}. Give each text an object of its own."
+            )
+        if _nests_too_deep(value):
+            raise _too_deep(source, place)
+        objects.append(JsonObject(line, place, value))
+
+
+def _not_an_object(text: str, start: int, place: str, error: ValueError | None = None) -> UserError:
+    found = (
+        repr(text[start : start + 60].partition("\n")[0]) if text[start:] else "the end of the file"
+    )
+    cause = (
+        f" ({error.msg}, line {error.lineno}:{error.colno})"
+        if isinstance(error, json.JSONDecodeError)
+        else ""
+    )
+    return UserError(
+        f"{place}: {found} is not a JSON object{cause}. "
+        "Write one whole object on each line, or one whole array of objects."
+    )
+
+
+def _nests_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(DEEPEST_JSON):
+        inside = (v for outer in level for v in (outer.values() if type(outer) is dict else outer))
+        if not (level := [v for v in inside if isinstance(v, dict | list)]):
+            return False
+    return True
+
+
+def _too_deep(source: str, place: str) -> UserError:
+    return UserError(
+        f"{source}, {place}: JSON nested over {DEEPEST_JSON} deep, which is the limit. "
+        "Remove the keys that are not text or labels."
+    )
+
+
+def read_delimited(
+    lines: Sequence[str], source: str, wanted: Sequence[Collection[str]]
+) -> list[Record] | None:
+    """Reads the rows below a header that has a name of each `wanted` kind; None if there is none.
+
+    Titles above the header, empty rows and repeats of the header are passed over.
+    """
+    for start, line in enumerate(lines[:LINES_BEFORE_HEADER]):
+        for delimiter in DELIMITERS:
+            names = list(map(plain_name, line.split(delimiter)))
+            if all(any(name in kind for name in names) for kind in wanted):
+                if titles := sum(bool(title.strip(" " + DELIMITERS)) for title in lines[:start]):
+                    _log.warning("%s: %d line(s) above the header are left out.", source, titles)
+                return _records(lines, start, delimiter, source, wanted)
+    return None
+
+
+def _records(
+    lines: Sequence[str], start: int, delimiter: str, source: str, wanted: Sequence[Collection[str]]
+) -> list[Record]:
+    (_, header), *rows = _rows(lines, start, delimiter, source)
+    names = list(map(plain_name, header))
+    for name in names:
+        if names.count(name) > 1 and any(name in kind for kind in wanted):
+            raise UserError(f"{source}, line {start + 1}: two columns are {name!r}. Rename one.")
+    while names and not names[-1]:
+        names.pop()
+    records = []
+    for line, cells in rows:
+        if cells == header or not "".join(cells).strip():
+            continue
+        if "".join(cells[len(names) :]).strip():
+            raise UserError(
+                f"{source}, line {line}: {len(cells)} cells where the header has {len(names)}. "
+                f"Put double quotes around a text that holds {delimiter!r}."
+            )
+        padded = cells + [""] * len(names)
+        records.append(Record(line, dict(zip(names, padded, strict=False))))
+    return records
+
+
+def _rows(
+    lines: Sequence[str], start: int, delimiter: str, source: str
+) -> list[tuple[int, list[str]]]:
+    """Cuts as a spreadsheet does, unless it is a file of tabs in which quotes are plain text."""
+    numbered = [(number, x) for number, x in enumerate(lines[start:], start + 1) if x.strip(" ")]
+    even = delimiter == "\t" and len({line.count("\t") for _, line in numbered}) == 1
+    try:
+        rows = [
+            row for row in quoted_rows(lines, start, delimiter, source) if row[1] not in ([], [""])
+        ]
+        if not even or len(rows) == len(numbered):
+            return rows
+    except UserError:
+        if not even:
+            raise
+    return [(number, line.split("\t")) for number, line in numbered]
+
+
+def quoted_rows(
+    lines: Sequence[str], start: int, delimiter: str, source: str, skip_spaces: bool = True
+) -> list[tuple[int, list[str]]]:
+    """Returns the line and the cells of each row from the index `start`, empty ones too."""
+    ended = (f"{line}\n" for line in lines[start:])
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=skip_spaces, strict=True)
+    rows, line = [], start + 1
+    limit = csv.field_size_limit(_MAX_FIELD)
+    try:
+        for cells in reader:
+            rows.append((line, cells))
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(
+            f"{source}, line {line}: the quotes of this row do not pair up ({error}). "
+            'Put double quotes around the whole text, and write one inside it as "".'
+        ) from None
+    finally:
+        csv.field_size_limit(limit)
+    return rows

@@ -1,0 +1,1 @@
+"""The `keras.Model`, and the Keras side of each input and encoder."""

@@ -1,0 +1,1 @@
+"""DARep, a baseline for cross-domain vectors."""

@@ -1,0 +1,1 @@
+"""Spans, tag schemes, normalisation, the tokenizer and windows. No files."""

@@ -1,0 +1,50 @@
+"""Cuts long texts into overlapping windows and joins them again, as `model.windows` does."""
+
+import numpy as np
+
+from tfmtmd.text.rules import TextRules
+from tfmtmd.text.units import places
+
+
+class Windows:
+    """The windows over some texts, laid end to end. A place in that layout is a slot.
+
+    Attributes:
+        lengths: How many slots each window has.
+        firsts: The first slot of each window.
+        units: Indexes the units by slot.
+        overlap: Whether any text has more than one window.
+    """
+
+    def __init__(self, rules: TextRules, counts: np.ndarray) -> None:
+        self._shared, self._stride = rules.overlap, rules.window - rules.overlap
+        self.overlap = bool(counts.max(initial=0) > rules.window)
+        self.lengths = counts[counts > 0]
+        self.units: slice | np.ndarray = slice(None)
+        if self.overlap:
+            needed = np.maximum(-(-(counts - rules.overlap) // self._stride), 1)
+            text, rank = places(np.where(counts > 0, needed, 0))
+            self._later = rank.nonzero()[0]
+            self.lengths = np.minimum(counts[text] - rank * self._stride, rules.window)
+            first_units = (counts.cumsum() - counts)[text] + rank * self._stride
+            self.units = first_units.repeat(self.lengths) + places(self.lengths)[1]
+        self.firsts = self.lengths.cumsum() - self.lengths
+
+    def join(self, continues: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Chooses where each window that overlaps the next hands over to it.
+
+        Args:
+            continues: For each slot, whether its tag continues a span.
+
+        Returns:
+            For each slot whether it speaks for its unit; the first such slot after each seam; and
+            the last before it.
+        """
+        shared = np.arange(self._shared)
+        ours, theirs = self.firsts[self._later], self.firsts[self._later - 1] + self._stride
+        inside = continues[ours[:, None] + shared] | continues[theirs[:, None] + shared]
+        seams = (abs(shared - self._shared // 2) + inside * self._shared).argmin(axis=1)
+        kept = np.ones(len(continues), bool)
+        kept[ours[:, None] + shared] = shared >= seams[:, None]
+        kept[theirs[:, None] + shared] = shared < seams[:, None]
+        return kept, ours + seams, theirs + seams - 1

@@ -1,0 +1,1 @@
+"""One step of training: losses, gradients and optimizers."""
