@@ -66,9 +66,9 @@ def test_damage_ends_in_sound_sentences_or_a_clean_error(tmp_path):
         if seed is annotations:
             (tmp_path / "a.txt").write_bytes(chance.choice([text.encode(), damaged(text, chance)]))
         format = chance.choice([None] * 24 + list(formats.FORMATS))
-        choices = ReaderOptions(format, None, chance.choice(COLUMNS), chance.choice(COLUMNS))
+        options = ReaderOptions(format, None, chance.choice(COLUMNS), chance.choice(COLUMNS))
         try:
-            sentences, diagnostics = formats.read(path, choices)
+            sentences, diagnostics = formats.read(path, options)
         except UserError as error:
             message = str(error)
         else:

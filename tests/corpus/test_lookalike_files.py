@@ -33,7 +33,7 @@ def test_span_tags_go_before_parts_of_speech(opened, header):
 
 
 @pytest.mark.parametrize(
-    ("content", "choices", "wanted"),
+    ("content", "options", "wanted"),
     [
         ("包括 字 , 词 , 词性\n很 好\n", {}, ["包括:word", "字:word"]),
         ("The\tDET\nword\tPOS\nbad\tNEG\n", {}, ["The:DET", "word:POS"]),
@@ -42,8 +42,8 @@ def test_span_tags_go_before_parts_of_speech(opened, header):
         ("李白/人名 在/O 长安/地名\n", {}, ["李白:人名", "长安:地名"]),
     ],
 )
-def test_the_first_sentence_is_read_as_meant(opened, content, choices, wanted):
-    assert opened(content, **choices)[0][0][: len(wanted)] == wanted
+def test_the_first_sentence_is_read_as_meant(opened, content, options, wanted):
+    assert opened(content, **options)[0][0][: len(wanted)] == wanted
 
 
 def test_ids_part_sentences_on_either_side_of_the_tokens(opened):

@@ -14,9 +14,9 @@ from tfmtmd.text.spans import Sentence, Span, Unknown
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, name="corpus", **choices):
+    def read(content, name="corpus", **options):
         (tmp_path / name).write_bytes(content.encode())
-        return formats.read(tmp_path / name, ReaderOptions(**choices))
+        return formats.read(tmp_path / name, ReaderOptions(**options))
 
     return read
 

@@ -62,7 +62,7 @@ def test_the_account_gives_the_log(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "start", "extra", "choices", "mention", "notice"),
+    ("text", "start", "extra", "options", "mention", "notice"),
     [
         ("😀 Oslo is", 3, {}, {}, "Oslo", "AS_UTF16"),
         ("😀 Oslo is", 2, {"id": 1}, {}, "Oslo", "AS_CODE_POINTS"),
@@ -73,9 +73,9 @@ def test_the_account_gives_the_log(tmp_path):
         ("Oslo 😀", 0, {}, {}, "Oslo", None),
     ],
 )
-def test_an_emoji_may_count_twice(opened, text, start, extra, choices, mention, notice):
+def test_an_emoji_may_count_twice(opened, text, start, extra, options, mention, notice):
     records = [{"text": text, "label": [[start, start + 4, "LOC"]], **extra}]
-    assert opened(records, **choices) == ([[f"{mention}:LOC"]], {notice: 1} if notice else {})
+    assert opened(records, **options) == ([[f"{mention}:LOC"]], {notice: 1} if notice else {})
 
 
 @pytest.mark.parametrize(("text", "start"), [("😀 Oslo", 3), ("a\r\nOslo.", 2), ("a\n😀Oslo", 5)])
@@ -107,7 +107,7 @@ def test_label_studio_gives_one_annotation_of_each_task(opened):
         task(old, new | {"was_cancelled": True}),
         task(new | {"was_cancelled": True}),
         task() | {"predictions": [new]},
-        task({"result": [{"type": "choices", "value": {"choices": ["good"]}}]}),
+        task({"result": [{"type": "options", "value": {"options": ["good"]}}]}),
     ]
     assert opened(json.dumps(tasks)) == (
         [["Oslo:LOC"], ["Edvard Munch:PER"], ["Edvard Munch:PER"], []],

@@ -123,7 +123,9 @@ def test_nothing_to_read_is_an_error(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no /dev/stdin")
 def test_a_pipe_is_read():
-    code = "from tfmtmd.corpus.raw import texts; print(repr(''.join(texts.read_text('/dev/stdin'))))"
+    code = (
+        "from tfmtmd.corpus.raw import texts; print(repr(''.join(texts.read_text('/dev/stdin'))))"
+    )
     output = subprocess.check_output([sys.executable, "-c", code], input=lzma.compress(b"a"))
     assert output.strip() == rb"'a\n'"
 

@@ -127,6 +127,7 @@ class Diagnostics:
         text: Where the text is, in a format that has offsets rather than tokens.
         spans: Where its spans are.
         task: The one that was read, where spans name theirs.
+        in_memory: Whether the "lines" are the examples of a Python list.
         notices: All that was repaired, left out or in doubt.
     """
 
@@ -141,12 +142,17 @@ class Diagnostics:
     text: str = ""
     spans: str = ""
     task: str = ""
+    in_memory: bool = False
     notices: dict[Notice, Tally] = dataclasses.field(default_factory=dict)
 
+    def place(self, line: int) -> str:
+        """Names a line, counted from 1. In memory it is an example, counted from 0."""
+        return f"example {line - 1}" if self.in_memory else f"line {line}"
+
     def note(self, notice: Notice, place: int | str, times: int = 1) -> None:
-        """Counts `notice`. `place` is a line's number, or words that start with "line"."""
+        """Counts `notice`. `place` is a line's number, or words such as "line 7 of a.ann"."""
         if times:
-            first = f"line {place}" if isinstance(place, int) else place
+            first = self.place(place) if isinstance(place, int) else place
             before = self.notices.get(notice, Tally(0, first))
             self.notices[notice] = Tally(before.times + times, before.first)
 
@@ -166,7 +172,7 @@ class Diagnostics:
         """Returns a sentence for each kind of notice."""
         return [
             f"{self.source}: {times} {notice.value[0].format_map(vars(self))}, "
-            f"the first on {first}; {notice.value[1]}."
+            f"the first {'in' if self.in_memory else 'on'} {first}; {notice.value[1]}."
             for notice, (times, first) in self.notices.items()
         ]
 

@@ -4,8 +4,10 @@ import csv
 import json
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from tfmtmd.errors import UserError
 from tfmtmd.io.lines import LONGEST_LINE
@@ -77,6 +79,25 @@ def json_objects(lines: Sequence[str], source: str) -> list[JsonObject]:
         if _nests_too_deep(value):
             raise _too_deep(source, place)
         objects.append(JsonObject(line, place, value))
+
+
+def from_memory(record: object, line: int, place: str, source: str) -> JsonObject:
+    """Copies a dict as if it had gone through JSON, without tuples or NumPy's types."""
+
+    def plain(value: Any, depth: int) -> Any:
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        if not isinstance(value, Mapping | list | tuple):
+            return value
+        if depth > DEEPEST_JSON:
+            raise _too_deep(source, place)
+        if isinstance(value, Mapping):
+            return {str(key): plain(item, depth + 1) for key, item in value.items()}
+        return [plain(item, depth + 1) for item in value]
+
+    if not isinstance(record, Mapping):
+        raise UserError(f"{source}, {place}: {record!r:.60} is not a dict. Give each text as one.")
+    return JsonObject(line, place, plain(record, 1))
 
 
 def _not_an_object(text: str, start: int, place: str, error: ValueError | None = None) -> UserError:

@@ -38,12 +38,12 @@ def score_files(
         known_words: The training words, for out-of-vocabulary recall.
         annotates: The labels that the gold file looked for; by default all.
     """
-    choices = ReaderOptions(format, encoding)
+    options = ReaderOptions(format, encoding)
     if gold is None:
-        table, diagnostics = _open_both(predicted, choices)
+        table, diagnostics = _open_both(predicted, options)
         gold_side: Table | list[Sentence] = table.choose(None, -2)
     else:
-        gold_side, diagnostics = formats.open_file(gold, choices)
+        gold_side, diagnostics = formats.open_file(gold, options)
     wanted, scheme = _read(gold_side, diagnostics, strict)
     wanted = list(map(certain, partial.set_apart(wanted, diagnostics)))
     diagnostics.log()
@@ -52,8 +52,8 @@ def score_files(
         side: Table | list[Sentence] = table.choose(None, -1)
         diagnostics = dataclasses.replace(diagnostics, notices={})
     else:
-        choices = dataclasses.replace(choices, task=diagnostics.task, labels=labels_of(wanted))
-        side, diagnostics = formats.open_file(predicted, choices)
+        options = dataclasses.replace(options, task=diagnostics.task, labels=labels_of(wanted))
+        side, diagnostics = formats.open_file(predicted, options)
         if isinstance(gold_side, Table) and isinstance(side, Table):
             _check_tokens(gold_side, side)
     found, _ = _read(side, diagnostics, strict, scheme)
@@ -73,11 +73,11 @@ def score_files(
     return score(wanted, (sentence.spans for sentence in found), known_words)
 
 
-def _open_both(path: str, choices: ReaderOptions) -> tuple[Table, Diagnostics]:
+def _open_both(path: str, options: ReaderOptions) -> tuple[Table, Diagnostics]:
     """Opens a file whose last two columns are the gold and the predicted tag."""
-    if choices.format not in (None, "columns", "csv"):
-        raise UserError(f"A {choices.format} file holds no gold labels of its own. Add --gold.")
-    table, diagnostics = formats.open_file(path, dataclasses.replace(choices, tag_column=-1))
+    if options.format not in (None, "columns", "csv"):
+        raise UserError(f"A {options.format} file holds no gold labels of its own. Add --gold.")
+    table, diagnostics = formats.open_file(path, dataclasses.replace(options, tag_column=-1))
     if not isinstance(table, Table) or table.width < 3:
         raise UserError(
             f"{path} has under 3 columns. Without a gold file, each row needs a token, its gold "

@@ -49,10 +49,10 @@ def _spanned(sentence: Sentence, values: Sequence[str]) -> tuple[str, tuple[Span
 def _of_file(path: str, spec: Dataset, numbers: Sequence[int]) -> Iterator[tuple[str, Column]]:
     if not numbers:
         return
-    choices = dataclasses.replace(
+    options = dataclasses.replace(
         spec.choices, format="columns" if spec.format == "words" else spec.format
     )
-    table, diagnostics = formats.open_file(path, choices)
+    table, diagnostics = formats.open_file(path, options)
     if not isinstance(table, Table):
         raise UserError(f"--feature_columns needs columns, and {path} is {diagnostics.format}.")
     if (labels := table.find_tag_column() + 1) in numbers:

@@ -89,7 +89,7 @@ def read_tagged(
         if misfits := schemes.misfits(its_tags, scheme) | refused.intersection(its_tags):
             row = next(row for row in block if row.cells[tag_column] in misfits)
             raise UserError(
-                f"{table.source}, line {row.line}: {row.cells[tag_column]!r} is not a "
+                f"{table.source}, {told.place(row.line)}: {row.cells[tag_column]!r} is not a "
                 f"{scheme.value} tag like the others. Write O, or a tag such as B-PER."
             )
         spans, repairs = schemes.tags_to_spans(its_tags, scheme)
@@ -122,8 +122,8 @@ def name_numbers(table: Table, names: Mapping[str, str], diagnostics: Diagnostic
         cells = row.cells.copy()
         if (number := cells[column]) not in names:
             raise UserError(
-                f"{table.source}, line {row.line}: the tag {number} has no name. Add one to "
-                f"relabel=, such as {number}:B-PER or {number}:O."
+                f"{table.source}, {diagnostics.place(row.line)}: the tag {number} has no name. "
+                f"Add one to relabel=, such as {number}:B-PER or {number}:O."
             )
         cells[column] = names[number]
         return Row(row.line, cells)

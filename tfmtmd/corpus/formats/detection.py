@@ -29,7 +29,7 @@ _CSV = re.compile(
 _WORD_AND_TAG = re.compile(r".+(?:[/_|,][A-Za-z][\w$:/-]*|/[^\w\s]+|/[^\W\d]+|[_|,]\?)")
 
 
-def detect_format(lines: Sequence[str], choices: ReaderOptions, diagnostics: Diagnostics) -> str:
+def detect_format(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> str:
     """Returns one of `formats.FORMATS`, and refuses what is none of them."""
     filled = [line for line in lines[:_LINES] if line.strip(" \t")]
     filled = [line for line in filled if not line.startswith(("#", "-DOCSTART-"))] or filled
@@ -39,18 +39,18 @@ def detect_format(lines: Sequence[str], choices: ReaderOptions, diagnostics: Dia
         return "json"
     if _share(brat.SPAN.fullmatch(line) for line in filled) > 0.1:
         return "brat"
-    if sheet_rows.find_header(lines, choices) or _is_sheet(filled, choices):
+    if sheet_rows.find_header(lines, options) or _is_sheet(filled, options):
         return "csv"
-    if choices.token_column is not None or choices.tag_column is not None:
+    if options.token_column is not None or options.tag_column is not None:
         return "columns"
 
     rows = [ITEM.findall(line) or [line] for line in filled]
     items = [item for row in rows for item in row]
     tagged = _share(_WORD_AND_TAG.fullmatch(item[-200:]) for item in items[:50_000])
-    are_words = choices.format == "words" and len(items) == len(rows) and tagged < 1  # New_York.
+    are_words = options.format == "words" and len(items) == len(rows) and tagged < 1  # New_York.
     if tagged > 0.7 and not are_words:
         return "word_tag"
-    if choices.format == "words":
+    if options.format == "words":
         return "columns"
     if _share(_XML.fullmatch(line[:2000]) for line in filled) > 0.5:
         raise UserError(f"{diagnostics.source} looks like XML, which is not read. {_ADVICE}")
@@ -74,12 +74,12 @@ def _is_json(lines: Sequence[str]) -> bool:
     return starts or _share(map(_JSON.fullmatch, heads)) > 0.5
 
 
-def _is_sheet(lines: Sequence[str], choices: ReaderOptions) -> bool:
+def _is_sheet(lines: Sequence[str], options: ReaderOptions) -> bool:
     """Tells a sheet without a header: by tags after commas, or by sentence ids before tabs."""
     filled = [line for line in lines if line.strip(',;" ')] or lines
     if _share("\t" not in line and _CSV.search(line[-200:]) for line in filled) > 0.5:
         return True
-    if choices.token_column is not None or _share(line.count("\t") > 1 for line in lines) < 0.9:
+    if options.token_column is not None or _share(line.count("\t") > 1 for line in lines) < 0.9:
         return False
     return sheets.holds_ids([line.partition("\t")[0].strip('"') for line in lines])
 

@@ -26,19 +26,25 @@ _ADVICE = (
 
 
 def parse(
-    lines: Sequence[str], choices: ReaderOptions, diagnostics: Diagnostics
+    lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics
 ) -> Table | list[Sentence]:
     """Returns a table of tokens and tags, or else the sentences."""
-    source, text_key, span_key = diagnostics.source, choices.token_column, choices.tag_column
+    return parse_objects(records.json_objects(lines, diagnostics.source), options, diagnostics)
+
+
+def parse_objects(
+    found: Sequence[JsonObject], options: ReaderOptions, diagnostics: Diagnostics
+) -> Table | list[Sentence]:
+    """Like `parse`, for objects that are decoded already."""
+    source, text_key, span_key = diagnostics.source, options.token_column, options.tag_column
     if isinstance(text_key, int) or isinstance(span_key, int):
         raise UserError(
             f"{source} is JSON, which has no numbered columns. Name its keys in --dataset; to "
             "score it, add --gold."
         )
-    found = records.json_objects(lines, source)
     if found and label_studio.is_task(found[0]):
         found, span_key = label_studio.flatten(found, span_key, diagnostics), label_studio.SPANS
-        choices = dataclasses.replace(choices, tag_column=span_key)
+        options = dataclasses.replace(options, tag_column=span_key)
     else:
         found = list(_accepted(label_studio.latest(found, _TEXTS, diagnostics), diagnostics))
     if not found:
@@ -50,7 +56,7 @@ def parse(
     if tokens and tags and (span_key or not span_keys):
         return _table(found, tokens, tags, diagnostics)
     return _sentences(
-        found, _span_key(found, span_key, span_keys, diagnostics), choices, diagnostics
+        found, _span_key(found, span_key, span_keys, diagnostics), options, diagnostics
     )
 
 
@@ -127,19 +133,19 @@ def _text_key(found: Sequence[JsonObject], chosen: Column, span_key: str, source
 
 
 def _sentences(
-    found: Sequence[JsonObject], span_key: str, choices: ReaderOptions, diagnostics: Diagnostics
+    found: Sequence[JsonObject], span_key: str, options: ReaderOptions, diagnostics: Diagnostics
 ) -> list[Sentence]:
-    text_key = _text_key(found, choices.token_column, span_key, diagnostics.source)
+    text_key = _text_key(found, options.token_column, span_key, diagnostics.source)
     diagnostics.text, diagnostics.spans = repr(text_key), repr(span_key)
     texts = json_marks.of_one_task(
-        _marked(found, text_key, span_key, diagnostics), choices, diagnostics
+        _marked(found, text_key, span_key, diagnostics), options, diagnostics
     )
-    chosen = choices.tag_column
+    chosen = options.tag_column
     if chosen not in (None, span_key, diagnostics.task):
         raise errors.unknown(f"tag_column of {diagnostics.source}", chosen, _keys(found))
 
-    counting = offsets.UTF16 if choices.format == "doccano" else offsets.CODE_POINTS
-    if not choices.format and any(_is_like_doccano(r.fields.get(span_key)) for r in found):
+    counting = offsets.UTF16 if options.format == "doccano" else offsets.CODE_POINTS
+    if not options.format and any(_is_like_doccano(r.fields.get(span_key)) for r in found):
         is_export = any(key in found[0].fields for key in _OF_DOCCANO)
         usual = offsets.UTF16 if is_export else offsets.CODE_POINTS
         counting = offsets.likelier_counting(texts, diagnostics, usual)
@@ -182,6 +188,10 @@ def _table(
             raise UserError(
                 f"{diagnostics.source}, {record.place}: {len(tokens)} token(s), but {len(tags)} "
                 "tag(s). Give each token one tag."
+            )
+        if not all(map(str.strip, tags)):
+            raise UserError(
+                f"{diagnostics.source}, {record.place}: a tag in {tag_key!r} is empty. Fill it in."
             )
         diagnostics.note(Notice.BLANK_TEXT, record.place, not tokens)
         if pairs := list(zip(tokens, tags, strict=True)):

@@ -51,22 +51,22 @@ def read_marks(values: Any, place: str, diagnostics: Diagnostics) -> Iterator[Ma
 
 
 def of_one_task(
-    texts: Sequence[Marked], choices: ReaderOptions, diagnostics: Diagnostics
+    texts: Sequence[Marked], options: ReaderOptions, diagnostics: Diagnostics
 ) -> list[Marked]:
     """Keeps the spans of the wanted task, or of the only one, and those that name none."""
     marks = [mark for marked in texts for mark in marked.marks if mark.task]
     tasks = {str(mark.task) for mark in marks}
     if not tasks:
         return list(texts)
-    alike = {mark.task for mark in marks if mark.label in choices.labels}
-    fitting = tasks & {choices.tag_column} or tasks & {choices.task} or tasks & alike or tasks
+    alike = {mark.task for mark in marks if mark.label in options.labels}
+    fitting = tasks & {options.tag_column} or tasks & {options.task} or tasks & alike or tasks
     if len(fitting) > 1:
         raise UserError(
             f"{diagnostics.source} has spans of several tasks: {', '.join(sorted(fitting))}. Run "
             "tag with --task or, if the file is in a --dataset, name one there with tag_column=."
         )
     (diagnostics.task,) = fitting
-    if choices.task and diagnostics.task not in (choices.task, choices.tag_column):
+    if options.task and diagnostics.task not in (options.task, options.tag_column):
         diagnostics.note(Notice.OTHER_TASK, marks[0].place, len(marks))
     return [
         marked._replace(marks=[m for m in marked.marks if not m.task or m.task == diagnostics.task])

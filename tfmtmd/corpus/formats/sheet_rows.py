@@ -19,12 +19,12 @@ TAG_NAMES = (
 _EXCEL_HINT = re.compile(r'"?sep=."?')
 
 
-def find_header(lines: Sequence[str], choices: ReaderOptions) -> tuple[int, str] | None:
+def find_header(lines: Sequence[str], options: ReaderOptions) -> tuple[int, str] | None:
     """Returns the index and the delimiter of a line that names both tokens and tags.
 
     One name is enough if the user chose it. A line that starts with a number is a token's row.
     """
-    columns = choices.token_column, choices.tag_column
+    columns = options.token_column, options.tag_column
     chosen = {plain_name(column) for column in columns if isinstance(column, str)}
     for index, line in enumerate(lines[:LINES_BEFORE_HEADER]):
         for delimiter in DELIMITERS:
@@ -54,10 +54,10 @@ def _heads_rows(lines: Sequence[str], index: int, delimiter: str) -> bool:
 
 
 def read_rows(
-    lines: Sequence[str], choices: ReaderOptions, diagnostics: Diagnostics
+    lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics
 ) -> tuple[tuple[str, ...], list[Row]]:
     """Returns the header, if there is one, and the rows below it. An empty row has no cells."""
-    header = find_header(lines, choices)
+    header = find_header(lines, options)
     start, delimiter = header or (0, _find_delimiter(lines))
     if not header and lines and _EXCEL_HINT.fullmatch(lines[0]):
         start = 1

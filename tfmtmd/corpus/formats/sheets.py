@@ -23,11 +23,11 @@ _REWRITTEN = re.compile(
 _LONGEST_SENTENCE = 200
 
 
-def parse(lines: Sequence[str], choices: ReaderOptions, diagnostics: Diagnostics) -> Table:
+def parse(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> Table:
     """Returns the sheet as a table whose columns are chosen."""
-    names, rows = sheet_rows.read_rows(lines, choices, diagnostics)
+    names, rows = sheet_rows.read_rows(lines, options, diagnostics)
     whole = Table(diagnostics.source, _as_one_block(rows), names=names)
-    sheet = _with_columns(whole.choose(choices.token_column, choices.tag_column))
+    sheet = _with_columns(whole.choose(options.token_column, options.tag_column))
     # A row that parts two sentences may still have an id, a row number or a note.
     rows = [row if _has_token(row, sheet) else Row(row.line, []) for row in rows]
     sheet = dataclasses.replace(sheet, blocks=_as_one_block(rows))
