@@ -1,17 +1,28 @@
+import sys
 from pathlib import Path
 
 import pytest
-import tensorflow as tf
 
 from tests import support
 from tfmtmd import train
 
 ROOT = Path(__file__).parent.parent
 
-# Two devices for `--distribute=mirrored`. They can be made only before the first op runs.
-tf.config.set_logical_device_configuration(
-    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
-)
+
+def pytest_addoption(parser):
+    parser.addoption("--no-tensorflow", action="store_true", help="Make importing it an error.")
+
+
+def pytest_configure(config):
+    if config.getoption("--no-tensorflow"):
+        sys.modules.update(tensorflow=None, keras=None)
+        return
+    import tensorflow as tf
+
+    # Two devices for `--distribute=mirrored`. They can be made only before the first op runs.
+    tf.config.set_logical_device_configuration(
+        tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
+    )
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Small corpora and models for the tests."""
+"""Small corpora and models for the tests. Nothing here imports TensorFlow."""
 
 import dataclasses
 import random
@@ -7,13 +7,18 @@ import numpy as np
 from absl import flags
 
 from tfmtmd.cli import settings_flags
-from tfmtmd.model.config import Embedding, Lexicon, ModelConfig, Source
-from tfmtmd.model.features import make_trie
-from tfmtmd.network.model import Model
+from tfmtmd.model.config import ModelConfig, Source
+from tfmtmd.model.encoders import BiLSTMConfig
+from tfmtmd.model.inputs.lexicon import Lexicon
+from tfmtmd.model.inputs.spelling import Characters, WordShape
+from tfmtmd.model.inputs.vectors import Bigrams, Embedding
+from tfmtmd.model.stored import StoredModel
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.tagger import Tagger
-from tfmtmd.text.rules import TextRules, shapes
+from tfmtmd.text.rules import TextRules
 from tfmtmd.text.tagset import Tagset
+from tfmtmd.text.trie import make_trie
+from tfmtmd.training.settings import Settings
 
 SMALL = ["--embedding_dim=12", "--hidden_dim=12", "--batch_size=8", "--lr=0.03"]
 PLACES = ["北京", "上海", "哈尔滨"]
@@ -26,6 +31,10 @@ def settings_of(*args):
     settings_flags.define(values)
     values(["train", *args])
     return settings_flags.read(values)
+
+
+def settings_for(*datasets, **values):
+    return Settings.create(dataset=datasets, **values)
 
 
 def write_chinese(folder, size=60, seed=0):
@@ -72,15 +81,15 @@ def random_model(unit="char", window=512, projection="mask", vocabulary="abcdef0
 
     A `rich` one has every input that its unit allows.
     """
-    inputs, trie = {"embedding": Embedding(tuple(vocabulary), 6, frozen=3 * rich)}, {}
+    inputs, trie = [Embedding(tuple(vocabulary), 6, frozen=3 * rich)], {}
+    if rich and unit == "char":
+        inputs.append(Bigrams(("ab", "中文", "a0", "ba"), 3, frozen=2))
     if rich:
         entries = np.array([1, 1, 2, 2, 3, 1, 3]), np.array([1, 2, 3, 1]), np.array([1, 4, 6, 3])
         trie = dict(zip(("lexicon/edges", "lexicon/codes"), make_trie(*entries, 4), strict=True))
-        inputs["lexicon"] = Lexicon(("a", "b", ","), len(trie["lexicon/edges"]), 3, ("", "n"))
-    if rich and unit == "char":
-        inputs["bigrams"] = Embedding(("ab", "中文", "a0", "ba"), 3, frozen=2)
-    elif rich:
-        inputs |= {"alphabet": ((65, 2), (97, 3), (98, 4)), "shapes": shapes()}
+        inputs.append(Lexicon(("a", "b", ","), len(trie["lexicon/edges"]), 3, ("", "n")))
+    if rich and unit == "word":
+        inputs += [Characters(((65, 2), (97, 3), (98, 4))), WordShape()]
     config = ModelConfig(
         sources=(
             Source("seg_news", "seg", "news", "seg"),
@@ -89,31 +98,50 @@ def random_model(unit="char", window=512, projection="mask", vocabulary="abcdef0
         ),
         heads={"seg": Tagset(("word",), tiles=True), "ner": Tagset(("LOC", "PER"))},
         default_domain="social",
+        rules=TextRules.create(unit, window=window),
+        inputs=tuple(inputs),
+        encoder=BiLSTMConfig(6),
         projection=projection,
-        hidden_dim=6,
         embedding_dropout=0.5,
         state_dropout=0.5,
-        rules=TextRules.create(unit, window=window),
-        **inputs,
     )
-    model = Model(config)
     chance = np.random.default_rng(0)
-    arrays = {name: chance.normal(size=a.shape) for name, a in model.network.to_arrays().items()}
+    arrays = {name: chance.normal(size=shape) for name, shape in _shapes(config)}
     if rich:  # Keeps the gates from saturating on so many inputs.
         arrays |= {name: arrays[name] / 3 for name in arrays if name.endswith("ward_kernel")}
-    model.network.assign_arrays(arrays | trie)
-    return model
+    return StoredModel(config, {name: a.astype(np.float32) for name, a in arrays.items()} | trie)
+
+
+def _shapes(config):
+    for each in config.inputs:
+        yield from ((f"{each.name}/{name}", w.shape) for name, w in each.weights().items())
+    size = sum(each.size for each in config.inputs)
+    for side in ("forward", "backward"):
+        parts = {"kernel": (size, 24), "recurrent": (6, 24), "bias": 24}
+        yield from ((f"bilstm/{side}_{name}", shape) for name, shape in parts.items())
+    if config.projection == "linear":
+        yield "projection/kernel", (2, 12, 12)
+    for head, tagset in config.heads.items():
+        n = len(tagset.names)
+        parts = {"kernel": (12, n), "bias": n, "transitions": (n, n), "starts": n, "ends": n}
+        yield from ((f"crf_{head}/{name}", shape) for name, shape in parts.items())
+
+
+def with_weights(model, **arrays):
+    """Replaces some weights. `__` in a keyword stands for `/`."""
+    changed = {name.replace("__", "/"): np.float32(array) for name, array in arrays.items()}
+    return StoredModel(model.config, model.weights | changed)
 
 
 def in_one_domain(stored):
-    """Cuts the snapshot of a `random_model` down to both tasks in news, which exports sooner."""
+    """Cuts a `random_model` down to both tasks in news, which exports sooner."""
     sources = tuple(source for source in stored.config.sources if source.domain == "news")
     config = dataclasses.replace(stored.config, sources=sources, default_domain="news")
     return dataclasses.replace(stored, config=config)
 
 
 def tagger_of(model):
-    return Tagger(Predictor(model.snapshot()))
+    return Tagger(Predictor(model))
 
 
 def random_texts(count, longest, alphabet="abcdefAＢ7中文 ,😀"):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tfmtmd import Tagger, train
-from tfmtmd.model import stored as model
+from tfmtmd.model import config as model
 from tfmtmd.training import folder
 
 STORED = sorted((Path(__file__).parent / "stored").glob("v*"))

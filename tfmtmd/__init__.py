@@ -1,27 +1,51 @@
 """One sequence tagger for many tasks and domains.
 
-Neither the package nor `Tagger` imports TensorFlow; training, exporting and a `Client` do.
+Reading data, and tagging and scoring with a `Tagger`, import no TensorFlow. Training, exporting,
+the Keras model and a `Client` do, when they are first used.
 """
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from tfmtmd.errors import ServerError, UserError
 
 if TYPE_CHECKING:
+    from tfmtmd.api import export_model, fit, load_keras_model, read
+    from tfmtmd.corpus.dataset import Dataset
+    from tfmtmd.corpus.examples import Example
     from tfmtmd.serving.client import Client
     from tfmtmd.tagging.tagger import Reading, TaggedSpan, Tagger
 
-__all__ = ["Client", "Reading", "ServerError", "TaggedSpan", "Tagger", "UserError"]
+__all__ = [
+    "Client",
+    "Dataset",
+    "Example",
+    "Reading",
+    "ServerError",
+    "TaggedSpan",
+    "Tagger",
+    "UserError",
+    "export_model",
+    "fit",
+    "load_keras_model",
+    "read",
+]
 __version__ = "0.1.0"
+
+_HOMES = {
+    **dict.fromkeys(("export_model", "fit", "load_keras_model", "read"), "api"),
+    **dict.fromkeys(("Reading", "TaggedSpan", "Tagger"), "tagging.tagger"),
+    "Client": "serving.client",
+    "Dataset": "corpus.dataset",
+    "Example": "corpus.examples",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("Reading", "TaggedSpan", "Tagger"):
-        from tfmtmd.tagging import tagger
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tfmtmd.{_HOMES[name]}"), name)
 
-        return getattr(tagger, name)
-    if name == "Client":
-        from tfmtmd.serving.client import Client
 
-        return Client
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

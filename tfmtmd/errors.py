@@ -2,6 +2,9 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class UserError(ValueError):
@@ -26,3 +29,15 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     near = difflib.get_close_matches(str(name), choices, n=1)
     hint = f" Did you mean {near[0]!r}?" if near else ""
     return UserError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def list_texts(texts: Iterable[T], *types: type) -> list[T]:
+    """Checks that the `texts` of a caller are several, each of one of these types."""
+    if isinstance(texts, str | bytes):
+        raise TypeError("`texts` must be a list of strings; to tag one, pass `[text]`.")
+    listed = list(texts)
+    for index, text in enumerate(listed):
+        if not isinstance(text, types):
+            wanted = " or ".join(kind.__name__ for kind in types)
+            raise TypeError(f"`texts[{index}]` must be a {wanted}; received {type(text).__name__}.")
+    return listed

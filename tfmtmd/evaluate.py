@@ -109,7 +109,7 @@ def _score_model(values: flags.FlagValues, words: set[str] | None) -> str:
     evaluator, split = Evaluator(values.model_dir, values.baseline), values.split
     corpora = evaluator.corpora(specs, split, values.manual_dir, values.data_dir)
     specs = [corpus.spec for corpus in corpora]
-    _check_report(values.report, [f for s in specs for f in (s.train, s.dev, s.test, s.unlabelled)])
+    _check_report(values.report, [path for spec in specs for path in spec.files])
     options = {"words": words, "unseen": values.unseen, "probabilities": bool(values.report)}
     outcomes = {c.spec.name: evaluator.outcome(c, split, **options) for c in corpora}
     if values.report:

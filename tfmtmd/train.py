@@ -16,17 +16,6 @@ from tfmtmd.scoring.tables import metrics_table
 from tfmtmd.training.distribute.job import job_of
 
 
-def _define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model_dir", None, "The folder to train the model in.", values)
-    flags.DEFINE_boolean(
-        "overwrite", False, "Delete a finished model or another run in --model_dir.", values
-    )
-    flags.DEFINE_boolean(
-        "dry_run", False, "Only read the data and report on it; --model_dir is not used.", values
-    )
-    settings_flags.define(values)
-
-
 def _dry_run(values: flags.FlagValues) -> None:
     settings = settings_flags.read(values)
     command.start_tensorflow()
@@ -38,7 +27,7 @@ def _dry_run(values: flags.FlagValues) -> None:
 def _train(values: flags.FlagValues) -> None:
     settings = settings_flags.read(values)
     command.require(values, "model_dir")
-    job = job_of(settings.distribute)
+    job = job_of(settings.hardware.distribute)
     command.start_tensorflow()
     from tfmtmd.training.loop import train
 
@@ -52,7 +41,7 @@ def _act(values: flags.FlagValues) -> None:
 
 
 def main(args: Sequence[str] | None = None) -> int:
-    return command.run(__doc__, _define_flags, _act, args)
+    return command.run(__doc__, settings_flags.define_training, _act, args)
 
 
 if __name__ == "__main__":

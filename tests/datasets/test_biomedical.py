@@ -2,11 +2,11 @@
 
 import pytest
 
+from tests import support
 from tests.datasets.support import packed
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
 from tfmtmd.training.prepare.plan import make_plan
-from tfmtmd.training.settings import Settings
 
 XML = "genia/GENIAcorpus3.02.xml"
 SHARED = "98230439"  # One of JNLPBA's test abstracts that GENIA has too.
@@ -180,5 +180,7 @@ def test_standoff_needs_both_files(put, examples):
 def test_a_builder_without_tokens_is_read_by_words(put, manual, tmp_path):
     put(xml(), XML)
     dataset = Dataset("ner", "bio", tfds="genia/five")
-    settings = Settings((dataset,), manual_dir=str(manual), data_dir=str(tmp_path / "data"))
-    assert make_plan(settings, tested=False).settings.unit == "word"
+    settings = support.settings_for(
+        dataset, manual_dir=str(manual), data_dir=str(tmp_path / "data")
+    )
+    assert make_plan(settings, tested=False).settings.model.unit == "word"

@@ -12,7 +12,7 @@ from tfmtmd.serving import saved_model
 def served_run(tmp_path_factory):
     """The folder of a character model with tasks `seg` and `ner`, in `news` and `social`."""
     folder = tmp_path_factory.mktemp("served_run")
-    support.random_model(window=64, rich=True).snapshot().save(folder)
+    support.random_model(window=64, rich=True).save(folder)
     return folder
 
 

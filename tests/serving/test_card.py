@@ -47,8 +47,10 @@ def test_terms_come_from_the_builders_and_other_resources_are_named(tmp_path):
 
 
 def test_a_continued_model_is_under_the_terms_of_the_runs_before_it(tmp_path):
-    earlier = Settings((Dataset("seg", "news", tfds="sighan2005/pku"),), init_from="/private/a")
-    own = Settings((Dataset("ner", "law", train="law.conll"),), init_from="/private/b")
+    earlier = support.settings_for(
+        Dataset("seg", "news", tfds="sighan2005/pku"), init_from="/private/a"
+    )
+    own = support.settings_for(Dataset("ner", "law", train="law.conll"), init_from="/private/b")
     run = {"format_version": 3, "settings": own.to_json(), "fingerprints": {}}
     files.write_json(tmp_path / "run.json", run)
     files.write_json(tmp_path / "lineage.json", [earlier.to_json(), None])

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tests import support
 from tfmtmd.errors import UserError
-from tfmtmd.layers.scan import scan
+from tfmtmd.layers.ops import scan
 from tfmtmd.serving import check, gpu_check, records, tpu
 from tfmtmd.serving.parity import Reference
 from tfmtmd.serving.records import Call
@@ -82,7 +82,7 @@ def test_a_version_that_a_new_process_cannot_warm_up_is_refused(tmp_path):
 
 @pytest.fixture(scope="module")
 def model():
-    return support.random_model().snapshot()
+    return support.random_model()
 
 
 def answer_of(model, text=TEXT):

@@ -9,10 +9,12 @@ from tests import support
 from tfmtmd import export
 from tfmtmd.dictionary.tables import read_dictionary
 from tfmtmd.network import units
+from tfmtmd.network.model import TaggerModel
 from tfmtmd.serving import check, records
 from tfmtmd.serving.graph.backends import TpuBackend
 from tfmtmd.serving.graph.constraints import Constraints
 from tfmtmd.serving.graph.decoder import find_spans
+from tfmtmd.serving.graph.signatures import Reader
 from tfmtmd.serving.parity import Reference, spans_in
 from tfmtmd.serving.records import Call
 from tfmtmd.serving.replay import Servable
@@ -38,18 +40,20 @@ def test_the_graph_of_a_character_model_tags_as_the_tagger_does(tmp_path):
     model = support.random_model(window=16)
     (tmp_path / "names.tsv").write_text("\n".join(LINES), "utf-8")
     dictionary = read_dictionary(tmp_path / "names.tsv", model.config)
-    guides = {
-        head: Constraints(dictionary.alphabet, tables, model.network.crf(head))
+    network = TaggerModel.from_stored(model)
+    constraints = {
+        head: Constraints(dictionary.alphabet, tables, network.crf(head))
         for head, tables in dictionary.heads.items()
     }
     routes = [model.config.route(task) for task in model.config.tasks]
-    core = TpuBackend(model, routes, guides)
+    backend, reader = TpuBackend(network, routes, constraints), Reader(network)
 
     @tf.function(autograph=False)
     def graph(texts):
-        return find_spans(core, units.cut_texts(model.config.rules, texts))
+        cut = units.cut_texts(model.config.rules, texts)
+        return find_spans(backend, cut, reader.read(cut))
 
-    found = Predictor(model.snapshot(), dictionary).find(TEXTS, routes, True)
+    found = Predictor(model, dictionary).find(TEXTS, routes, True)
     for route, ours, theirs in zip(routes, found, graph(units.to_tensor(TEXTS)), strict=True):
         labels = np.take(model.config.heads[route.head].labels, theirs.labels).tolist()
         assert [*ours[:4]] == [*(column.numpy().tolist() for column in theirs[:3]), labels]
@@ -60,7 +64,7 @@ def test_the_graph_of_a_character_model_tags_as_the_tagger_does(tmp_path):
 def test_the_export_of_a_word_model_passes_its_check_and_tags_as_the_tagger_does(
     tmp_path, monkeypatch
 ):
-    model = support.in_one_domain(support.random_model("word", window=16).snapshot())
+    model = support.in_one_domain(support.random_model("word", window=16))
     config = dataclasses.replace(model.config, sources=model.config.sources[1:])
     model = dataclasses.replace(model, config=config)  # One task is traced sooner.
     model.save(tmp_path)

@@ -80,7 +80,7 @@ def spans_of(outputs, task):
 @pytest.fixture(scope="module", params=EXPORTS, ids="-".join)
 def export(request, tmp_path_factory):
     unit, target = request.param
-    model = support.random_model(unit, rich=True, **MODELS[unit]).snapshot()
+    model = support.random_model(unit, rich=True, **MODELS[unit])
     if (unit, target) == ("char", "cpu"):
         version = request.getfixturevalue("served_export") / "1"
         return Export(target, model, version, Servable(version))

@@ -39,7 +39,7 @@ def out(request, tmp_path):
 @pytest.fixture(scope="module")
 def model_dir(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
-    support.in_one_domain(support.random_model(window=16).snapshot()).save(folder)
+    support.in_one_domain(support.random_model(window=16)).save(folder)
     return folder
 
 

@@ -18,7 +18,7 @@ from tfmtmd.tagging.predictor import Predictor
 
 @pytest.fixture(scope="module")
 def chars():
-    return support.random_model(window=16).snapshot()
+    return support.random_model(window=16)
 
 
 @pytest.fixture
@@ -158,6 +158,6 @@ def test_characters_match_as_normalised_but_in_no_longer_word(chars, guided, tex
 
 
 def test_a_word_model_matches_whole_words_however_they_are_spaced(guided):
-    tagger = guided(support.random_model("word").snapshot(), "IL-2\tLOC", "new york\tLOC")
+    tagger = guided(support.random_model("word"), "IL-2\tLOC", "new york\tLOC")
     (spans,) = tagger.tag(["IL - 2 IL-23 IL-3 newyork ne wyork New  York new yorker"], "ner")
     assert certain(spans) == ["IL - 2", "New  York"]

@@ -8,7 +8,6 @@ import pytest
 
 from tests import support
 from tfmtmd import Reading, Tagger, UserError
-from tfmtmd.tagging.ids import IdReader
 from tfmtmd.tagging.network import Network
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.ranking import Ranker
@@ -21,7 +20,7 @@ TEXTS = ["", "a", " ", "中文", "a b", "fade", " c0"]
 
 @pytest.fixture(scope="module")
 def stored():
-    return support.random_model(window=32).snapshot()
+    return support.random_model(window=32)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +37,7 @@ def every_reading(stored, text, task):
     if not text:
         return {(): 1.0}
     config, names = stored.config, stored.config.heads[task].names
-    ids = IdReader(config, stored.weights).read(cut_texts(Tokenizer(config.rules), [text]))
+    ids = config.reader(stored.weights)(cut_texts(Tokenizer(config.rules), [text]))
     (scores,) = Network(stored).scores(ids, np.array([len(text)]), [config.route(task)])
     starts, moves, ends = (
         stored.weights[f"crf_{task}/{n}"] for n in ("starts", "transitions", "ends")

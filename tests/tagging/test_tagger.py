@@ -7,10 +7,10 @@ import pickle
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from tests import support
 from tfmtmd import TaggedSpan, Tagger, UserError
+from tfmtmd.tagging.network import Network
 from tfmtmd.text import units
 from tfmtmd.text.schemes import Scheme, tags_to_spans
 
@@ -32,13 +32,13 @@ def places(spans, task=None):
 @pytest.mark.parametrize("task", ["seg", "ner"])
 def test_spans_and_their_probabilities_match_enumeration(model, tagger, task):
     route = model.config.route(task)
-    crf, names = model.network.crf(task), model.config.heads[task].names
+    names = model.config.heads[task].names
+    starts, moves, ends = (
+        model.weights[f"crf_{task}/{part}"] for part in ("starts", "transitions", "ends")
+    )
     for text in ["a", "中文", "fade", "c0b中"]:
-        ids = [[[model.config.embedding.vocabulary.index(char) + 1] for char in text]]
-        embedded = model.network.embed(tf.constant(ids), training=False)
-        states = model.network.encode(embedded, tf.constant([len(text)]), training=False)
-        scores = model.network.scores(states, *route).numpy()[0]
-        starts, moves, ends = (w.numpy() for w in (crf.starts, crf.transitions, crf.ends))
+        ids = np.array([[model.config.inputs[0].vocabulary.index(char) + 1] for char in text])
+        (scores,) = Network(model).scores(ids, np.array([len(text)]), [route])
         readings = []
         for path in itertools.product(range(len(names)), repeat=len(text)):
             spans, repairs = tags_to_spans([names[tag] for tag in path], Scheme.BIOES)
@@ -90,8 +90,8 @@ def test_white_space_is_a_word_of_its_own_and_no_edge_of_an_entity(tagger):
 
 
 def test_a_span_longer_than_the_overlap_is_cut_at_the_seam_and_scored_as_cut():
-    model = support.random_model(window=32)
-    model.network.crf("seg").bias.assign([0, 50, 0, 0])  # Every window is one word.
+    # Every window is one word.
+    model = support.with_weights(support.random_model(window=32), crf_seg__bias=[0, 50, 0, 0])
     (spans,) = support.tagger_of(model).tag(["a" * 60], task="seg")
     assert places(spans) == [(0, 30, "word"), (30, 60, "word")]
     assert all(span.score < 1e-6 for span in spans)
@@ -128,8 +128,8 @@ def test_mistakes_are_named(tagger):
 
 
 def test_tiling_spans_of_a_word_model_keep_within_its_words():
-    model = support.random_model("word")
-    model.network.crf("seg").bias.assign([0, 50, 0, -50])  # As few spans as may be.
+    # As few spans as may be.
+    model = support.with_weights(support.random_model("word"), crf_seg__bias=[0, 50, 0, -50])
     (spans,) = support.tagger_of(model).tag(["a-b c  d,e"], task="seg")
     assert [span.text for span in spans] == ["a-b", "c", "d,e"]
 
@@ -146,7 +146,7 @@ def test_a_span_is_a_frozen_dataclass_and_the_collector_is_left_as_it_was(tagger
 def test_threads_may_share_a_tagger_and_chunks_keep_the_order(tagger, monkeypatch):
     texts = support.random_texts(40, 90)
     whole = [places(spans) for spans in tagger.tag(texts)]
-    monkeypatch.setattr(units, "_CHARACTERS_PER_CHUNK", 300)
+    monkeypatch.setattr(units, "CHARACTERS_PER_CHUNK", 300)
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         for tagged in pool.map(tagger.tag, [texts] * 8):
             assert [places(spans) for spans in tagged] == whole

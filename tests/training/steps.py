@@ -9,10 +9,11 @@ import pytest
 from tests import support
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.layers import addons
+from tfmtmd.model.encoders import BiLSTMConfig
 from tfmtmd.training.prepare.batches import Batch
-from tfmtmd.training.settings import Settings
-from tfmtmd.training.step import train_step as learner_module
+from tfmtmd.training.step import train_step
 from tfmtmd.training.step.train_step import TrainStep
+from tfmtmd.training.targets import Tags
 
 # Two replicas need a filler row for these, and at times one has nothing else.
 LENGTHS = ([7, 5, 1, 0, 0], [2, 6, 7, 5, 6], [1, 0, 0, 0, 0], [1, 1, 0, 0, 0], [2, 2, 1, 1, 5])
@@ -25,20 +26,21 @@ class Outcome(NamedTuple):
     optimizer: dict[str, np.ndarray]
 
 
-def make_learner(
-    strategy=None, unit="char", projection="linear", dropout=0, by_rows=False, **options
-):
-    """Returns a learner; by default the plainest, with the graph and no XLA."""
+def make_step(strategy=None, unit="char", projection="linear", dropout=0, by_rows=False, **options):
+    """Returns a step; by default the plainest, with the graph and no XLA."""
     options = {"engine": "graph", "crf": "native", "xla": "off"} | options
     if options["crf"] == "addons" and not addons.installed():
         pytest.skip("tensorflow-addons is not installed")
     model = support.random_model(unit, projection=projection, rich=True)
-    config = dataclasses.replace(model.config, embedding_dropout=dropout, state_dropout=dropout)
-    settings = Settings((Dataset("t", "d", train="x"),), hidden_dim=6, batch_size=5, **options)
+    settings = support.settings_for(
+        Dataset("t", "d", train="x"), hidden_dim=6, batch_size=5, **options
+    )
+    rates = {"embedding_dropout": dropout, "state_dropout": dropout}
+    config = dataclasses.replace(model.config, encoder=BiLSTMConfig.create(settings.model), **rates)
     with pytest.MonkeyPatch.context() as patch:
         if by_rows:
-            patch.setattr(learner_module, "_LARGE_TABLE", 0)
-        return TrainStep(config, settings, model.network.to_arrays(), strategy)
+            patch.setattr(train_step, "LARGE_TABLE", 0)
+        return TrainStep(config, settings.optimization, settings.hardware, model.weights, strategy)
 
 
 def batches(unit="char"):
@@ -47,15 +49,21 @@ def batches(unit="char"):
     for lengths in np.array(LENGTHS, np.int32):
         ids = chance.integers(0, limits, (5, 7, len(limits)), np.int32)
         ids[np.arange(7) >= lengths[:, None]] = 0
-        yield Batch(0, ids, tags, lengths)
+        yield Batch(0, ids, Tags(tags), lengths)
 
 
-def take_steps(learner):
-    config = learner.model.config
+def take_steps(step):
+    config = step.model.config
     route = config.route("ner")
-    losses = [float(learner.learn(batch, route, 0.01)) for batch in batches(config.rules.unit)]
-    learner.settle()
-    return Outcome(losses, learner.model.network.to_arrays(), learner.optimizer_arrays())
+    losses = [float(step(batch, route, 0.01)) for batch in batches(config.rules.unit)]
+    step.settle()
+    return Outcome(losses, step.model.to_stored().weights, step.optimizer_state())
+
+
+def graph_arguments(batch, replicas=1):
+    """Returns what `TrainStep.function` takes, with the whole batch on each replica."""
+    parts = batch.ids, batch.target.labels, batch.lengths
+    return [*(np.stack([part] * replicas) for part in parts), np.int32(0), np.float32(0.1)]
 
 
 def assert_same(ours, theirs):

@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 
 from tests import support
-from tests.training.steps import assert_same, make_learner, take_steps
+from tests.training.steps import assert_same, make_step, take_steps
 from tfmtmd import Tagger, UserError, train
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.corpus.raw import raw_lines
 from tfmtmd.io import files
 from tfmtmd.training import loop, self_training, trainer
-from tfmtmd.training.averaging import Average
 from tfmtmd.training.prepare.batches import draw_epoch, hide_inputs
-from tfmtmd.training.settings import Settings
+from tfmtmd.training.trainer import Average
 
 
 @pytest.mark.parametrize("steps", [1, 3, 8, 21])
@@ -33,9 +32,9 @@ def test_the_average_weighs_each_look_by_its_age(steps):
 
 def test_both_engines_drop_the_same_recurrent_weights():
     def steps(**options):
-        learner = make_learner(optimizer="sgd", **options)
-        learner.seed_dropout(np.random.default_rng(0))
-        return take_steps(learner)
+        step = make_step(optimizer="sgd", **options)
+        step.seed_dropout(np.random.default_rng(0))
+        return take_steps(step)
 
     dropped = steps(recurrent_dropout=0.5, engine="kernels")
     assert_same(dropped, steps(recurrent_dropout=0.5))
@@ -60,17 +59,17 @@ def test_a_run_with_them_all_resumes_to_the_same_average(tmp_path, chinese, monk
     flags += ["--average=1", "--recurrent_dropout=0.2", "--unknown_dropout=0.05"]
     epochs, stops = [], []
 
-    def watched(feeds, *others):
-        epochs.append(feeds)
+    def watched(sets, *others):
+        epochs.append(sets)
         if len(epochs) in stops:
             raise KeyboardInterrupt
-        return draw_epoch(feeds, *others)
+        return draw_epoch(sets, *others)
 
     monkeypatch.setattr(trainer, "draw_epoch", watched)
     assert train.main([*flags, f"--model_dir={tmp_path}/whole"]) == 0
     assert list(map(len, epochs)) == [1, 1, 1, 2, 2, 2]
     # O is tag 0, and B, I and E follow. The line without a place is left out.
-    taught = {tuple(example.tags) for example in epochs[-1][1].examples}
+    taught = {tuple(example.labels) for example in epochs[-1][1].examples}
     assert taught == {(0, 0, 0, 0, 0, 1, 3), (1, 2, 3, 0, 0, 0)}
 
     stops.append(len(epochs) + 5)
@@ -94,7 +93,7 @@ def test_a_run_with_them_all_resumes_to_the_same_average(tmp_path, chinese, monk
 
 def test_only_texts_whose_spans_are_all_likely_are_taught():
     model, texts = support.random_model(), support.random_texts(200, 8)
-    sure = self_training._sure_of(model.snapshot(), texts, model.config.route("ner"))
+    sure = self_training.confident_labels(model, texts, model.config.route("ner"))
     wanted = [
         (text, [(span.start, span.end, span.label) for span in spans])
         for text, spans in zip(texts, support.tagger_of(model).tag(texts, "ner"), strict=True)
@@ -107,8 +106,8 @@ def test_only_texts_whose_spans_are_all_likely_are_taught():
 def test_a_word_model_learns_from_raw_lines_longer_than_its_window(tmp_path, monkeypatch):
     (tmp_path / "raw").write_text("the IL-2 binds NF kappa in new cells " * 4)
     spec = Dataset("ner", "a", train=str(support.write_english(tmp_path)))
-    settings = Settings(
-        (dataclasses.replace(spec, unlabelled=str(tmp_path / "raw")),),
+    settings = support.settings_for(
+        dataclasses.replace(spec, unlabelled=tmp_path / "raw"),
         **{"embedding_dim": 12, "hidden_dim": 12, "batch_size": 8, "lr": 0.03},
         **{"epochs": 6, "window": 16, "crf": "native"},
     )
@@ -116,7 +115,7 @@ def test_a_word_model_learns_from_raw_lines_longer_than_its_window(tmp_path, mon
     monkeypatch.setattr(
         trainer,
         "draw_epoch",
-        lambda feeds, *others: taught.append(feeds) or draw_epoch(feeds, *others),
+        lambda sets, *others: taught.append(sets) or draw_epoch(sets, *others),
     )
     loop.train(settings, tmp_path / "run")
     lengths = [len(example.ids) for example in taught[-1][1].examples]

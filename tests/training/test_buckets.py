@@ -4,10 +4,9 @@ import pytest
 import tensorflow as tf
 
 from tests import support
-from tfmtmd import Tagger, UserError, evaluate, train
+from tfmtmd import Tagger, UserError, evaluate, load_keras_model, train
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.io import files
-from tfmtmd.network.model import Model
 from tfmtmd.training import loop
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.prepare import open_corpus
@@ -32,7 +31,7 @@ def test_a_bucket_holds_the_data_and_a_run_that_a_later_start_takes_over(
     folder = RunFolder(run)
 
     def start_again(reporter):
-        folder.claim(*folder._read_run(), overwrite=False)
+        folder.claim(folder.read_settings(), folder.read_fingerprints(), overwrite=False)
 
     with monkeypatch.context() as patch:
         patch.setattr(loop.Reporter, "show_epoch", start_again)
@@ -46,7 +45,7 @@ def test_a_bucket_holds_the_data_and_a_run_that_a_later_start_takes_over(
     assert len(tf.io.gfile.listdir(f"{run}/tensorboard")) >= 1
 
     assert Tagger.load(run).tag(["去北京"]) == Tagger.load("local").tag(["去北京"])
-    assert Model.load(run).config == Model.load("local").config
+    assert load_keras_model(run).config == load_keras_model("local").config
     assert evaluate.main([f"--model_dir={run}", "--split=dev"]) == 0
     assert train.main([*flags, "--epochs=1"]) == 1
     assert train.main([*flags, "--epochs=1", "--overwrite"]) == 0

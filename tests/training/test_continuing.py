@@ -131,5 +131,5 @@ def test_a_model_of_any_version_continues_with_its_files_or_without(stored):
         for args in (datasets, ["--flagfile=run/resolved.flags"]):
             plan = make_plan(support.settings_of(*args, "--init_from=run"))
             assert (plan.config.heads, plan.config.rules) == (old.config.heads, old.config.rules)
-            assert plan.config.embedding == old.config.embedding
+            assert plan.config.inputs[0] == old.config.inputs[0]
             assert plan.first_weights().keys() == old.weights.keys()

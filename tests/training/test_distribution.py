@@ -9,18 +9,17 @@ import pytest
 import tensorflow as tf
 
 from tests import support
-from tests.training.steps import batches, make_learner
-from tfmtmd import UserError, train
+from tests.training.steps import batches, graph_arguments, make_step
+from tfmtmd import UserError, load_keras_model, train
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.io import files
-from tfmtmd.network.model import Model
 from tfmtmd.training import loop
 from tfmtmd.training.distribute import strategies
 from tfmtmd.training.distribute.job import Job, job_of
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.prepare import open_corpus
 from tfmtmd.training.prepare.resolution import resolve
-from tfmtmd.training.settings import Settings
+from tfmtmd.training.settings import HardwareSettings
 
 DATASET = (Dataset("t", "d", train="x"),)
 LONG = 10**6
@@ -40,7 +39,7 @@ def tpu(monkeypatch):
     monkeypatch.setattr(tf.distribute, "TPUStrategy", calls.strategy)
     monkeypatch.setattr(tf.distribute, "MultiWorkerMirroredStrategy", calls.workers)
     yield calls
-    strategies._tpu.cache_clear()
+    strategies.tpu_strategy.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -59,7 +58,7 @@ def tpu(monkeypatch):
 def test_auto_follows_the_hardware(gpus, options, resolved, chinese, monkeypatch):
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [kind] * gpus)
     spec = Dataset("t", "d", train=str(chinese[0]))
-    settings = resolve(Settings((spec,), **options), [open_corpus(spec)], None)
+    settings = resolve(support.settings_for(spec, **options), [open_corpus(spec)], None).hardware
     assert [settings.distribute, settings.engine, settings.xla] == resolved.split()
 
 
@@ -76,7 +75,7 @@ def test_auto_follows_the_hardware(gpus, options, resolved, chinese, monkeypatch
 )
 def test_flags_that_exclude_each_other_are_refused(options, message):
     with pytest.raises(UserError, match=message):
-        Settings(DATASET, **options)
+        support.settings_for(*DATASET, **options)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +108,7 @@ def test_a_chief_comes_before_the_workers(monkeypatch):
 @pytest.mark.parametrize(("distribute", "replicas"), [("auto", 1), ("one", 1), ("mirrored", 2)])
 def test_no_other_choice_looks_beyond_this_machine(distribute, replicas, tpu, monkeypatch, caplog):
     monkeypatch.setenv("TF_CONFIG", tf_config(worker=["127.0.0.1:1", "127.0.0.1:2"]))
-    settings = Settings(DATASET, distribute=distribute)
+    settings = HardwareSettings(distribute=distribute)
     assert strategies.make_strategy(settings, job_of(distribute)).num_replicas_in_sync == replicas
     assert not tpu.mock_calls
     assert ("TF_CONFIG is set" in caplog.text) == (distribute == "auto")
@@ -119,12 +118,12 @@ def test_workers_cannot_be_joined_after_an_op(monkeypatch):
     tf.zeros(1)
     monkeypatch.setenv("TF_CONFIG", tf_config(worker=["127.0.0.1:1"]))
     with pytest.raises(UserError, match="cannot start once TensorFlow has run an op"):
-        loop.train(Settings(DATASET, distribute="multi_worker"), "unused")
+        loop.train(support.settings_for(*DATASET, distribute="multi_worker"), "unused")
 
 
 @pytest.mark.parametrize(("flag", "name"), [(None, "local"), ("mine", "mine")])
 def test_a_tpu_is_resolved_connected_and_initialised_once(flag, name, tpu):
-    settings = Settings(DATASET, distribute="tpu", tpu=flag)
+    settings = HardwareSettings(distribute="tpu", tpu=flag)
     for _ in range(2):
         assert strategies.make_strategy(settings, Job()) is tpu.strategy.return_value
     resolver = tpu.resolver.return_value
@@ -137,7 +136,7 @@ def test_a_tpu_is_resolved_connected_and_initialised_once(flag, name, tpu):
 def test_a_missing_tpu_is_named(tpu):
     tpu.initialize.side_effect = tf.errors.NotFoundError(None, None, "No TPUs here.\nMore.")
     with pytest.raises(UserError, match=r"Cannot use the TPU 'local': No TPUs here\. Check --tpu"):
-        strategies.make_strategy(Settings(DATASET, distribute="tpu"), Job())
+        strategies.make_strategy(HardwareSettings(distribute="tpu"), Job())
 
 
 def test_the_strategy_of_a_tpu_takes_the_whole_step_into_its_program():
@@ -151,10 +150,11 @@ def test_the_strategy_of_a_tpu_takes_the_whole_step_into_its_program():
         num_of_cores_per_host=2,
     )
     strategy = tf.distribute.TPUStrategy(resolver)
-    learner = make_learner(strategy, xla="whole", precision="mixed_bfloat16", dropout=0.5)
-    learner.seed_dropout(np.random.default_rng(0))
-    dealt = map(learner._replicas.deal, next(batches())[1:])
-    graph = learner._steps["ner"].get_concrete_function(*dealt, np.int32(0), np.float32(1)).graph
+    step = make_step(strategy, xla="whole", precision="mixed_bfloat16", dropout=0.5)
+    step.seed_dropout(np.random.default_rng(0))
+    batch = next(batches())
+    function = step.function("ner", batch.target)
+    graph = function.get_concrete_function(*graph_arguments(batch, replicas=2)).graph
 
     program = [op for op in graph.get_operations() if "_tpu_replicate" in op.node_def.attr]
     inside = {op.type for op in program}
@@ -188,4 +188,4 @@ def test_two_devices_resume_exactly_with_dropout_and_a_loss_scale(chinese, tmp_p
 
     stored = files.read_arrays(tmp_path / "weights.npz")
     assert {array.dtype.name for array in stored.values()} == {"float32"}
-    assert Model.load(tmp_path).network.bilstm.compute_dtype == "float32"
+    assert load_keras_model(tmp_path).encoder.bilstm.compute_dtype == "float32"

@@ -39,7 +39,7 @@ def test_its_hint_makes_the_labels_agree(run):
 
 def test_labels_are_held_against_those_of_a_continued_model(run, tmp_path):
     (tmp_path / "old").mkdir()
-    support.random_model().snapshot().save(tmp_path / "old")
+    support.random_model().save(tmp_path / "old")
     report = run("--dry_run", "--init_from=old", LAW)[1]
     assert "In the model of --init_from: LOC, PER." in report
     assert "give ner_law: relabel=人名:PER" in report

@@ -1,4 +1,4 @@
-"""Every way to take a step against the plain one: the graph, by Keras's own optimizer."""
+"""Every way to take a step against the plain one: the graph, without XLA."""
 
 import functools
 import re
@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.training.steps import assert_same, batches, make_learner, take_steps
+from tests.training.steps import assert_same, batches, graph_arguments, make_step, take_steps
 from tfmtmd.training.distribute import strategies
+from tfmtmd.training.distribute.job import Job
+from tfmtmd.training.settings import HardwareSettings
 from tfmtmd.training.step import loss_scale, optimizers
-from tfmtmd.training.step import train_step as learner_module
 
 CHARACTERS = {"unit": "char", "projection": "linear", "optimizer": "adam"}
 WORDS = {"unit": "word", "projection": "mask", "optimizer": "sgd", "clip_norm": 0}
@@ -19,15 +20,25 @@ WORDS = {"unit": "word", "projection": "mask", "optimizer": "sgd", "clip_norm": 
 
 @functools.cache
 def plain(**model):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(optimizers.OPTIMIZERS, "adam", keras.optimizers.Adam)
-        patch.setattr(learner_module, "apply_locally", keras.optimizers.Optimizer.apply)
-        return take_steps(make_learner(**model))
+    return take_steps(make_step(**model))
+
+
+@pytest.mark.parametrize("name", ["adam", "sgd"])
+def test_an_optimizer_gives_the_values_of_the_one_in_keras(name):
+    chance = np.random.default_rng(0)
+    ours, theirs = (keras.Variable(np.ones(50, np.float32)) for _ in range(2))
+    optimizer, peer = optimizers.OPTIMIZERS[name]({"w": ours}), keras.optimizers.get(name)
+    for lr in (0.1, 0.01, 0.3, 0.05):
+        gradient = tf.constant(chance.normal(size=50), tf.float32)
+        optimizer.apply({"w": gradient}, tf.constant(lr))
+        peer.learning_rate = lr
+        peer.apply([gradient], [theirs])
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
 @pytest.fixture(scope="module")
 def mirrored():
-    return strategies._mirrored()
+    return strategies.make_strategy(HardwareSettings(distribute="mirrored"), Job())
 
 
 @pytest.mark.parametrize(
@@ -41,8 +52,8 @@ def mirrored():
     ],
 )
 def test_losses_weights_and_optimizer_state_are_the_same(engine, crf, xla, by_rows):
-    learner = make_learner(engine=engine, crf=crf, xla=xla, by_rows=by_rows, **CHARACTERS)
-    assert_same(take_steps(learner), plain(**CHARACTERS))
+    step = make_step(engine=engine, crf=crf, xla=xla, by_rows=by_rows, **CHARACTERS)
+    assert_same(take_steps(step), plain(**CHARACTERS))
 
 
 @pytest.mark.parametrize(
@@ -54,19 +65,19 @@ def test_losses_weights_and_optimizer_state_are_the_same(engine, crf, xla, by_ro
     ],
 )
 def test_two_devices_take_the_steps_of_one_and_stay_equal(mirrored, model, options):
-    learner = make_learner(mirrored, **model, **options)
-    assert_same(take_steps(learner), plain(**model))
-    for weight in learner.model.network.weights:
+    step = make_step(mirrored, **model, **options)
+    assert_same(take_steps(step), plain(**model))
+    for weight in step.model.weights:
         np.testing.assert_array_equal(*mirrored.experimental_local_results(weight.value))
 
 
 def test_each_device_draws_masks_of_its_own_from_the_seed(mirrored):
-    learner = make_learner(mirrored, dropout=0.5)
-    network = learner.model.network
+    step = make_step(mirrored, dropout=0.5)
+    encoder = step.model.encoder
 
     def masks():
-        learner.seed_dropout(np.random.default_rng(0))
-        drawn = mirrored.run(lambda: network.state_dropout(tf.ones(400), training=True))
+        step.seed_dropout(np.random.default_rng(0))
+        drawn = mirrored.run(lambda: encoder.state_dropout(tf.ones(400), training=True))
         return np.array(mirrored.experimental_local_results(drawn))
 
     first = masks()
@@ -74,13 +85,13 @@ def test_each_device_draws_masks_of_its_own_from_the_seed(mirrored):
     np.testing.assert_array_equal(masks(), first)
 
 
-def compiled(learner):
-    """Returns the HLO of the learner's step, and the graph that it was compiled from."""
-    batch = next(batches(learner.model.config.rules.unit))
-    arguments = [tf.constant(x) for x in (*(part[None] for part in batch[1:]), 0, 0.1)]
-    step = learner._steps["ner"]
-    graph = step.get_concrete_function(*arguments).graph.as_graph_def()
-    return step.experimental_get_compiler_ir(*arguments)("hlo"), graph
+def compiled(step):
+    """Returns the HLO of the step's step, and the graph that it was compiled from."""
+    batch = next(batches(step.model.config.rules.unit))
+    arguments = list(map(tf.constant, graph_arguments(batch)))
+    function = step.function("ner", batch.target)
+    graph = function.get_concrete_function(*arguments).graph.as_graph_def()
+    return function.experimental_get_compiler_ir(*arguments)("hlo"), graph
 
 
 def assert_fit_for_a_tpu(hlo, graph):
@@ -91,15 +102,15 @@ def assert_fit_for_a_tpu(hlo, graph):
 
 @pytest.mark.parametrize(("model", "crf"), [(CHARACTERS, "native"), (WORDS, "addons")])
 def test_a_step_compiled_whole_is_static_and_the_same(model, crf):
-    learner = make_learner(xla="whole", crf=crf, by_rows=True, **model)
-    assert_same(take_steps(learner), plain(**model))
-    assert_fit_for_a_tpu(*compiled(learner))
-    assert learner._steps["ner"].experimental_get_tracing_count() == 1
+    step = make_step(xla="whole", crf=crf, by_rows=True, **model)
+    assert_same(take_steps(step), plain(**model))
+    assert_fit_for_a_tpu(*compiled(step))
+    assert step.function("ner", next(batches()).target).experimental_get_tracing_count() == 1
 
 
 def test_the_step_of_a_tpu_draws_dropout_and_multiplies_in_bfloat16():
-    learner = make_learner(xla="whole", precision="mixed_bfloat16", dropout=0.5)
-    hlo, graph = compiled(learner)
+    step = make_step(xla="whole", precision="mixed_bfloat16", dropout=0.5)
+    hlo, graph = compiled(step)
     assert_fit_for_a_tpu(hlo, graph)
     assert "StatelessRandomUniform" in str(graph)
     assert re.search(r"bf16\[5,24\]\S* dot\(", hlo)
@@ -107,9 +118,9 @@ def test_the_step_of_a_tpu_draws_dropout_and_multiplies_in_bfloat16():
 
 
 def test_float16_takes_nearly_the_same_steps_in_float32_weights():
-    learner = make_learner(precision="mixed_float16", **WORDS)
-    before = learner.model.network.to_arrays(frozen=False)
-    ours, theirs = take_steps(learner), plain(**WORDS)
+    step = make_step(precision="mixed_float16", **WORDS)
+    before = step.weights()
+    ours, theirs = take_steps(step), plain(**WORDS)
     assert ours.losses == pytest.approx(theirs.losses, rel=0.005)
     assert ours.losses != theirs.losses
     assert {ours.weights[name].dtype.name for name in before} == {"float32"}
@@ -125,18 +136,18 @@ def test_an_overflow_skips_the_step_on_all_devices_and_halves_the_scale(
     mirrored, monkeypatch, caplog
 ):
     caplog.set_level("INFO")
-    monkeypatch.setattr(loss_scale, "_STEPS_TO_DOUBLE", 3)
-    learner = make_learner(mirrored, precision="mixed_float16", by_rows=True)
-    first = learner.optimizer_arrays()
-    before = learner.model.network.to_arrays()
-    learner.assign_optimizer_arrays(first | {"loss_scale/factor": 2.0**40})
-    outcome = take_steps(learner)
+    monkeypatch.setattr(loss_scale, "STEPS_TO_DOUBLE", 3)
+    step = make_step(mirrored, precision="mixed_float16", by_rows=True)
+    first = step.optimizer_state()
+    before = step.model.to_stored().weights
+    step.assign_optimizer_state(first | {"loss_scale/factor": 2.0**40})
+    outcome = take_steps(step)
     np.testing.assert_equal(outcome.weights, before)
     assert outcome.optimizer["optimizer/iteration"] == 0
     assert outcome.optimizer["loss_scale/factor"] == 2.0**35
     assert "5 step(s) overflowed float16" in caplog.text
 
-    learner.assign_optimizer_arrays(first | {"loss_scale/factor": 8.0})
-    outcome = take_steps(learner)
+    step.assign_optimizer_state(first | {"loss_scale/factor": 8.0})
+    outcome = take_steps(step)
     assert outcome.losses == pytest.approx(plain(**CHARACTERS).losses, rel=0.01)
     assert [outcome.optimizer[f"loss_scale/{key}"] for key in ("factor", "steps")] == [16, 2]

@@ -43,7 +43,7 @@ def test_a_run_outlives_a_full_disk_and_an_interrupt(chinese, tmp_path, monkeypa
 
 
 def test_an_export_without_room_names_the_place(tmp_path, monkeypatch, capsys):
-    support.in_one_domain(support.random_model().snapshot()).save(tmp_path)
+    support.in_one_domain(support.random_model()).save(tmp_path)
     error = tf.errors.ResourceExhaustedError(None, None, f"variables; {FULL} [Op:SaveV2]")
     fail_at(monkeypatch, tf.saved_model, "SaveOptions", 1, error)
     assert export.main([f"--model_dir={tmp_path}", f"--export_dir={tmp_path}/out"]) == 1

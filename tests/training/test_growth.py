@@ -10,10 +10,10 @@ from tests import support
 from tfmtmd import Tagger, UserError
 from tfmtmd.model.config import Source
 from tfmtmd.model.stored import StoredModel
-from tfmtmd.network.model import Model
+from tfmtmd.network.model import TaggerModel
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.text.tagset import Tagset
-from tfmtmd.training.continuing.tags import retagged
+from tfmtmd.training.continuing.growth import retagged
 from tfmtmd.training.prepare.plan import make_plan
 
 TEXTS = support.random_texts(20, 16, alphabet="abcdefAＢ7中文 ,新字")
@@ -39,16 +39,16 @@ def grow(tmp_path, monkeypatch):
     def grow(old, *args):
         old.save(tmp_path / "old")
         plan = make_plan(support.settings_of("--init_from=old", *args))
-        model = Model(plan.config)
-        model.network.assign_some(plan.first_weights())
-        return plan, model.snapshot()
+        model = TaggerModel(plan.config)
+        model.assign(plan.first_weights())
+        return plan, model.to_stored()
 
     return grow
 
 
 @pytest.fixture(scope="module")
 def old():
-    return support.random_model(rich=True).snapshot()
+    return support.random_model(rich=True)
 
 
 def dataset(task, domain, corpus="same", name=None):
@@ -74,9 +74,13 @@ def assert_keeps_all(new, old):
         assert_alike(new, old, task, domain)
 
 
+def input_of(model, name):
+    return next(each for each in model.config.inputs if each.name == name)
+
+
 def vectors_of(model, layer):
     rows = [model.weights[name] for name in model.weights if name.startswith(f"{layer}/")]
-    keys = (None, *getattr(model.config, layer).vocabulary)
+    keys = (None, *input_of(model, layer).vocabulary)
     return dict(zip(keys, np.vstack(rows).tolist(), strict=True))
 
 
@@ -85,22 +89,23 @@ def vectors_of(model, layer):
     [("char", "mask", 10), ("word", "linear", 6), ("char", "none", 6)],
 )
 def test_new_domains_tasks_and_units_change_nothing(grow, unit, projection, states):
-    old = support.random_model(unit, 64, projection, rich=True).snapshot()
+    old = support.random_model(unit, 64, projection, rich=True)
     corpus = "same" if unit == "char" else "words"
     plan, new = grow(old, dataset("ner", "law", corpus), dataset("pos", "med", "pos"))
     assert new.config.domains == ("news", "social", "law", "med")
     assert (new.config.tasks, new.config.default_domain) == (("seg", "ner", "pos"), "law")
-    assert (new.config.projection, new.config.hidden_dim) == (projection, states)
+    assert (new.config.projection, new.config.encoder.hidden_dim) == (projection, states)
     assert new.config.rules == old.config.rules
     assert_keeps_all(new, old)
     for domain in ("law", "med"):
         assert_alike(new, old, "seg", domain, "news")
     assert_alike(new, old, "ner", "law", "social")
 
-    rare = itertools.compress(new.config.embedding.vocabulary, plan.rare[1:])
+    rare = itertools.compress(new.config.inputs[0].vocabulary, plan.inputs[0].rare[1:])
     assert list(rare) == ["新"]  # 中 occurs once too, but the model knows it.
     if unit == "word":
-        assert dict(new.config.alphabet)[ord("Z")] > max(dict(old.config.alphabet).values())
+        before, after = (dict(input_of(model, "characters").alphabet) for model in (old, new))
+        assert after[ord("Z")] > max(before.values())
 
 
 @pytest.mark.parametrize(("projection", "states"), [("mask", 9), (None, 6), ("none", 6)])
@@ -108,7 +113,10 @@ def test_a_model_of_one_domain_takes_any_projection(grow, old, projection, state
     old = support.in_one_domain(old)
     given = [f"--projection={projection}"] if projection else []
     _, new = grow(old, dataset("ner", "law"), *given)
-    assert (new.config.projection, new.config.hidden_dim) == (projection or "linear", states)
+    assert (new.config.projection, new.config.encoder.hidden_dim) == (
+        projection or "linear",
+        states,
+    )
     assert_keeps_all(new, old)
     assert_alike(new, old, "ner", "law", "news")
 
@@ -215,7 +223,7 @@ def test_a_file_gives_vectors_only_to_what_the_model_lacks(grow, old, tmp_path, 
     added = {"新": [1] * 6, "另": [2] * 6, "字": before[None], "z": before[None]}
     assert vectors_of(new, "embedding") == before | added
     assert vectors_of(new, "bigrams") == pairs | {"b新": [3] * 3}
-    learnt = new.config.embedding.vocabulary[: new.config.embedding.learnt]
+    learnt = new.config.inputs[0].vocabulary[: len(new.weights["embedding/embeddings"]) - 1]
     assert set(learnt) == set("字z" if freeze else "字zab新中")
     assert "--embeddings are unlike" in caplog.text
     assert "--bigrams are unlike" not in caplog.text
@@ -253,7 +261,7 @@ def test_flags_that_agree_with_the_model_are_taken(grow, old):
 
 def test_a_model_gains_no_input(grow):
     with pytest.raises(UserError, match="trained without --lexicon"):
-        grow(support.random_model().snapshot(), dataset("ner", "news"), "--lexicon=same")
+        grow(support.random_model(), dataset("ner", "news"), "--lexicon=same")
 
 
 def test_a_damaged_model_is_named(grow, old):

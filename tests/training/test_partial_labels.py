@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests import support
-from tests.training.steps import Outcome, assert_same, batches, make_learner
+from tests.training.steps import Outcome, assert_same, batches, make_step
 from tfmtmd import evaluate, train
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
@@ -19,7 +19,7 @@ from tfmtmd.training.prepare import open_corpus
 from tfmtmd.training.prepare.alignment import onto_units
 from tfmtmd.training.prepare.examples import make_examples
 from tfmtmd.training.prepare.plan import make_plan
-from tfmtmd.training.settings import Settings
+from tfmtmd.training.targets import AllowedTags
 
 NER, SEG = Tagset(("A", "B")), Tagset(("word",), tiles=True)
 
@@ -31,15 +31,16 @@ def legal_paths(tagset, length):
     return [path for path in paths if tagset.legal_ends()[path[-1]]]
 
 
-def examples_of(sentences, tagset, unit="char", window=512):
+def allowed_tags(sentences, tagset, unit="char", window=512):
+    """Returns for each window the tags that agree with its labels."""
     aligned = onto_units(sentences, TextRules.create(unit))
     ids = np.zeros((sum(row.length for row in aligned), 1), np.int32)
-    return make_examples("name", aligned, ids, tagset, window)
-
-
-def agreeing(example, tagset):
-    sets = np.eye(len(tagset.names), dtype=bool) if example.sets is None else example.sets
-    return sets[example.tags]
+    examples, make_target = make_examples("name", aligned, ids, tagset, window)
+    targets = (make_target(example.labels) for example in examples)
+    one_hot = np.eye(len(tagset.names), dtype=bool)
+    return [
+        each.labels if isinstance(each, AllowedTags) else one_hot[each.labels] for each in targets
+    ]
 
 
 def read(tmp_path, tags, keys="", tokens="甲乙丙丁戊"):
@@ -66,12 +67,12 @@ def test_the_loss_and_its_gradients_are_those_of_the_paths_that_agree(
     tmp_path, tagset, tags, keys, pattern
 ):
     """In a pattern, a dot stands for any tags."""
-    (example,) = examples_of(read(tmp_path, tags, keys).train, tagset)
+    (allowed,) = allowed_tags(read(tmp_path, tags, keys).train, tagset)
     chance, count = np.random.default_rng(0), len(tagset.names)
     scores, *weights = (chance.normal(size=s) for s in ((5, count), (count, count), count, count))
     legal = tagset.legal_transitions(), tagset.legal_starts(), tagset.legal_ends()
     chain = Chain(*legal, *(weight.astype(np.float32) for weight in weights))
-    found = chain.log_likelihood_within(scores, agreeing(example, tagset), np.array([5]))
+    found = chain.log_likelihood_within(scores, allowed, np.array([5]))
 
     paths = np.array(legal_paths(tagset, 5))
     spelt = [" ".join(tagset.names[tag] for tag in path) for path in paths]
@@ -98,47 +99,47 @@ def test_every_window_keeps_a_path_that_agrees(unit):
         text = "".join(chance.choices("ab ,", k=12))
         sentences.append(Sentence(text, spans, unknown=unknown))
     paths = {length: np.array(legal_paths(NER, length)) for length in (1, 2, 3)}
-    examples = examples_of(sentences, NER, unit, window=3)
-    assert {example.sets is None for example in examples} == {True, False}
-    for example in examples:
-        allowed, length = agreeing(example, NER), len(example.ids)
+    windows = allowed_tags(sentences, NER, unit, window=3)
+    assert {allowed.sum() == len(allowed) for allowed in windows} == {True, False}
+    for allowed in windows:
+        length = len(allowed)
         assert allowed[np.arange(length), paths[length]].all(axis=1).any()
 
 
 def test_a_window_ends_before_an_unknown_stretch_and_a_word_that_it_touches_is_unknown():
     sentence = Sentence("a b cc dd e", (Span(10, 11, "A"),), unknown=(Unknown(5, 8),))
-    examples = examples_of([sentence], NER, "word", window=3)
-    assert [agreeing(each, NER).sum(axis=1).tolist() for each in examples] == [[1, 1], [9, 9, 1]]
+    windows = allowed_tags([sentence], NER, "word", window=3)
+    assert [each.sum(axis=1).tolist() for each in windows] == [[1, 1], [9, 9, 1]]
 
 
 def test_a_segmentation_with_unknown_stretches_still_tiles(tmp_path):
     line = json.dumps({"text": "甲乙 丙丁", "label": [[0, 1, "word"], [1, 4, "?"], [4, 5, "word"]]})
     (tmp_path / "a").write_text(line)
-    plan = make_plan(Settings((Dataset("t", "d", train=str(tmp_path / "a")),)))
+    plan = make_plan(support.settings_for(Dataset("t", "d", train=str(tmp_path / "a"))))
     assert plan.config.heads == {"t": SEG}
 
 
-def partial_steps(learner):
+def partial_steps(step):
     """Takes two steps in which a random half of all tags agree, beside the gold one."""
-    chance, route, losses = np.random.default_rng(1), learner.model.config.route("ner"), []
+    chance, route, losses = np.random.default_rng(1), step.model.config.route("ner"), []
     for batch in itertools.islice(batches(), 2):
-        tags = np.eye(9, dtype=bool)[batch.tags] | (chance.random((5, 7, 9)) < 0.5)
-        losses.append(float(learner.learn(batch._replace(tags=tags), route, 0.01)))
-    return Outcome(losses, learner.model.network.to_arrays(), learner.optimizer_arrays())
+        tags = np.eye(9, dtype=bool)[batch.target.labels] | (chance.random((5, 7, 9)) < 0.5)
+        losses.append(float(step(batch._replace(target=AllowedTags(tags)), route, 0.01)))
+    return Outcome(losses, step.model.to_stored().weights, step.optimizer_state())
 
 
 @pytest.fixture(scope="module")
 def by_kernels():
-    return partial_steps(make_learner(engine="kernels", optimizer="sgd"))
+    return partial_steps(make_step(engine="kernels", optimizer="sgd"))
 
 
 def test_tensorflow_addons_takes_the_same_steps(by_kernels):
-    learner = make_learner(engine="kernels", crf="addons", xla="on", optimizer="sgd")
-    assert_same(partial_steps(learner), by_kernels)
+    step = make_step(engine="kernels", crf="addons", xla="on", optimizer="sgd")
+    assert_same(partial_steps(step), by_kernels)
 
 
 def test_the_graph_takes_the_same_steps(by_kernels):
-    assert_same(partial_steps(make_learner(optimizer="sgd")), by_kernels)
+    assert_same(partial_steps(make_step(optimizer="sgd")), by_kernels)
 
 
 def test_it_learns_what_taking_the_unlabelled_as_outside_does_not(tmp_path, capsys):

@@ -7,13 +7,13 @@ from tfmtmd import UserError
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.layers import addons
 from tfmtmd.network import units
-from tfmtmd.network.model import Model
+from tfmtmd.network.model import TaggerModel
+from tfmtmd.serving.graph.signatures import Reader
 from tfmtmd.text.spans import Span
 from tfmtmd.text.tagset import Tagset
 from tfmtmd.training.prepare.alignment import Aligned
+from tfmtmd.training.prepare.examples import make_tagset
 from tfmtmd.training.prepare.plan import make_plan
-from tfmtmd.training.prepare.tagsets import make_tagset
-from tfmtmd.training.settings import Settings
 from tfmtmd.training.step.train_step import TrainStep
 
 
@@ -22,24 +22,26 @@ def plan_of(tmp_path):
     def plan_of(content, **options):
         path = tmp_path / "train"
         path.write_bytes(content.encode())
-        return make_plan(Settings((Dataset("t", "d", train=str(path), dev=str(path)),), **options))
+        return make_plan(
+            support.settings_for(Dataset("t", "d", train=str(path), dev=str(path)), **options)
+        )
 
     return plan_of
 
 
 def tags(plan):
     names = plan.config.heads["t"].names
-    return [[names[tag] for tag in example.tags] for example in plan.feeds[0].examples]
+    return [[names[tag] for tag in example.labels] for example in plan.training_sets[0].examples]
 
 
 def test_english_is_read_in_words_cut_as_raw_text_is(plan_of):
     plan = plan_of("IL-2 B-G\nbinds O\nIL B-G\n")
-    assert (plan.settings.unit, plan.config.embedding.vocabulary) == (
+    assert (plan.settings.model.unit, plan.config.inputs[0].vocabulary) == (
         "word",
         ("IL", "-", "0", "binds"),
     )
     assert tags(plan) == [["B-G", "I-G", "E-G", "O", "S-G"]]
-    assert plan.rare.tolist() == [False, False, True, True, True]
+    assert plan.inputs[0].rare.tolist() == [False, False, True, True, True]
 
 
 def test_chinese_words_are_read_in_characters_unless_asked(plan_of):
@@ -51,8 +53,8 @@ def test_chinese_words_are_read_in_characters_unless_asked(plan_of):
 def test_training_and_tagging_give_the_same_ids(plan_of):
     plan = plan_of("Ａb 😀１ \x85\n")
     cut = units.cut_texts(plan.config.rules, units.to_tensor(["Ａb😀１\x85"]))
-    ids = Model(plan.config).network.read(cut).numpy().tolist()
-    assert ids == plan.feeds[0].examples[0].ids.tolist() == [[1], [2], [3], [4], [5]]
+    ids = Reader(TaggerModel(plan.config)).read(cut).numpy().tolist()
+    assert ids == plan.training_sets[0].examples[0].ids.tolist() == [[1], [2], [3], [4], [5]]
 
 
 def test_a_long_sentence_is_trained_on_whole(plan_of):
@@ -78,9 +80,9 @@ def test_spans_without_tokens_get_words_unless_they_cut_many(plan_of, caplog):
     assert "line 1: the span 'Oslo' cuts a word, as do 2 of 42" in caplog.text
     assert "cannot learn 1 span(s)" in caplog.text
     assert plan.corpora[0].dev[0].mentions() == ["Oslo", "s"]
-    assert plan_of(spans_as_json(cut, whole)).settings.unit == "char"
-    assert plan_of(spans_as_json(("去北京", [[0, 3, "X"]]))).settings.unit == "char"
-    assert plan_of("it rains\nso we stay in\nall day long\n").settings.unit == "char"
+    assert plan_of(spans_as_json(cut, whole)).settings.model.unit == "char"
+    assert plan_of(spans_as_json(("去北京", [[0, 3, "X"]]))).settings.model.unit == "char"
+    assert plan_of("it rains\nso we stay in\nall day long\n").settings.model.unit == "char"
 
 
 def test_what_cannot_be_learnt_is_refused(plan_of, monkeypatch):
@@ -114,21 +116,24 @@ def test_what_cannot_be_learnt_is_refused(plan_of, monkeypatch):
 def test_each_setting_of_the_paper_follows_from_flags(chinese, names, options, heads, projection):
     files = dict(zip(("seg", "ner"), map(str, chinese), strict=True))
     specs = tuple(Dataset(*name.split("_"), train=files[name[:3]]) for name in names)
-    plan = make_plan(Settings(specs, hidden_dim=6, **options))
-    layer = Model(plan.config).network.projection
+    plan = make_plan(support.settings_for(*specs, hidden_dim=6, **options))
+    layer = TaggerModel(plan.config).projection
     assert (list(plan.config.heads), layer and type(layer).__name__) == (heads, projection)
 
 
 def test_the_default_domain_is_the_named_then_the_monitored_then_the_first(chinese):
     specs = tuple(Dataset("seg", domain, train=str(chinese[0])) for domain in "abc")
     options = [{}, {"monitor": "seg_b"}, {"monitor": "seg_b", "default_domain": "c"}]
-    assert [make_plan(Settings(specs, **o)).config.default_domain for o in options] == list("abc")
+    assert [
+        make_plan(support.settings_for(*specs, **o)).config.default_domain for o in options
+    ] == list("abc")
 
 
 def test_the_uniform_start_fills_every_weight(tmp_path):
     spec = Dataset("ner", "bio", train=str(support.write_english(tmp_path)))
-    plan = make_plan(Settings((spec,), init="uniform", hidden_dim=6))
-    for array in TrainStep(plan.config, plan.settings, {}).model.network.to_arrays().values():
+    plan = make_plan(support.settings_for(spec, init="uniform", hidden_dim=6))
+    step = TrainStep(plan.config, plan.settings.optimization, plan.settings.hardware, {})
+    for array in step.weights().values():
         assert 0.3 < abs(array).max() <= 1
 
 

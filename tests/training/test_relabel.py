@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests import support
 from tfmtmd import UserError, evaluate
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.corpus.splits import SPLITS
@@ -34,7 +35,7 @@ def test_the_rules_are_stored_only_where_they_are_given():
     assert str(Dataset.parse(plain)) == plain
     spec = Dataset.parse("task=t,relabel=G#a:人,PER.NAM:PER,%3D:O,domain=d,train=a")
     assert spec.relabelling.rename("=") is None
-    settings = Settings((spec,))
+    settings = support.settings_for(spec)
     assert Settings.from_json(json.loads(json.dumps(settings.to_json()))) == settings
     assert StudySettings(dataset="train=a,relabel=A:B").specs["dataset"].relabel == "A:B"
     with pytest.raises(UserError, match=r"--dataset=.*'A' is not OLD:NEW"):

@@ -138,7 +138,7 @@ def test_a_damaged_checkpoint_is_named_and_can_be_overwritten(run, tmp_path, cap
 
 def test_a_model_without_its_run_is_not_overwritten(run, tmp_path, capsys):
     (tmp_path / "run").mkdir()
-    support.random_model().snapshot().save(tmp_path / "run")
+    support.random_model().save(tmp_path / "run")
     assert run() == 1
     assert "that this run did not write" in capsys.readouterr().err
 

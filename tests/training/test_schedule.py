@@ -7,29 +7,24 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.model.config import Route
 from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.text.spans import Span
 from tfmtmd.training.history import History
-from tfmtmd.training.prepare.batches import (
-    Example,
-    TrainingSet,
-    cut_to_window,
-    draw_epoch,
-    padded_length,
-)
-from tfmtmd.training.settings import Settings
+from tfmtmd.training.prepare.batches import Encoded, TrainingSet, draw_epoch, padded_length
+from tfmtmd.training.prepare.examples import cut_to_window
+from tfmtmd.training.settings import OptimizationSettings
+from tfmtmd.training.targets import Tags
 
 
-def feed(lengths, sample=1.0):
+def training_set(lengths, sample=1.0):
     """Example `i` is the id `i + 1`, repeated."""
-    examples = [Example(np.full((n, 1), i + 1), np.zeros(n)) for i, n in enumerate(lengths)]
-    return TrainingSet(examples, Route(0, "head"), 0.1, sample, "name")
+    examples = [Encoded(np.full((n, 1), i + 1), np.zeros(n)) for i, n in enumerate(lengths)]
+    return TrainingSet("name", examples, Tags, Route(0, "head"), 0.1, sample)
 
 
-def draw(feeds, seed=0, unknown=0.0):
-    return draw_epoch(feeds, 4, np.full(1000, unknown), np.random.default_rng(seed))
+def draw(sets, seed=0, unknown=0.0):
+    return draw_epoch(sets, 4, np.full(1000, unknown), np.random.default_rng(seed))
 
 
 def drawn(batches):
@@ -39,43 +34,28 @@ def drawn(batches):
 
 
 def test_an_epoch_holds_every_example_once_and_whole_in_few_shapes():
-    batches = draw([feed(range(1, 513))])
+    batches = draw([training_set(range(1, 513))])
     assert drawn(batches) == [(n, n) for n in range(1, 513)]
     assert len({batch.ids.shape for batch in batches}) == 10
-    assert [padded_length(n) for n in (1, 17, 48, 65, 97, 129, 512)] == [
-        16,
-        32,
-        48,
-        96,
-        128,
-        192,
-        512,
-    ]
+    lengths = [padded_length(n) for n in (1, 17, 48, 65, 97, 129, 512)]
+    assert lengths == [16, 32, 48, 96, 128, 192, 512]
 
 
 def test_the_subsample_is_drawn_anew_from_the_seed():
-    feeds = [feed([5] * 200, sample=0.1)]
-    assert len(set(drawn(draw(feeds)))) == 20
-    assert drawn(draw(feeds, 0)) == drawn(draw(feeds, 0)) != drawn(draw(feeds, 1))
+    sets = [training_set([5] * 200, sample=0.1)]
+    assert len(set(drawn(draw(sets)))) == 20
+    assert drawn(draw(sets, 0)) == drawn(draw(sets, 0)) != drawn(draw(sets, 1))
 
 
 def test_a_small_dataset_is_spread_over_the_epoch():
-    assert [batch.feed for batch in draw([feed([5] * 24), feed([5] * 8)])] == [
-        0,
-        0,
-        1,
-        0,
-        0,
-        0,
-        1,
-        0,
-    ]
+    batches = draw([training_set([5] * 24), training_set([5] * 8)])
+    assert [batch.source for batch in batches] == [0, 0, 1, 0, 0, 0, 1, 0]
 
 
 def test_units_become_unknown_at_their_rate_and_only_in_the_batch():
-    feeds = [feed([16] * 100)]
-    assert np.mean([b.ids == 0 for b in draw(feeds, unknown=0.3)]) == pytest.approx(0.3, abs=0.04)
-    assert all(example.ids.all() for example in feeds[0].examples)
+    sets = [training_set([16] * 100)]
+    assert np.mean([b.ids == 0 for b in draw(sets, unknown=0.3)]) == pytest.approx(0.3, abs=0.04)
+    assert all(example.ids.all() for example in sets[0].examples)
 
 
 @settings(derandomize=True, database=None, deadline=None)
@@ -97,7 +77,7 @@ def test_cutting_to_the_window_loses_nothing_and_spares_spans_that_fit(parts):
 
 def history(scores, **options):
     epochs = [Epoch(number, {}, {}, score, 1, 0) for number, score in enumerate(scores, 1)]
-    return History(Settings((Dataset("ner", "news", train="a"),), **options), epochs)
+    return History(OptimizationSettings(**options), epochs)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_a_dataset_is_read_from_its_pairs():
         ("task=NER,domain=news,train=a", "lower-case"),
         ("task=ner,domain=news_tokens,train=a", "clash"),
         ("task=ner,domain=news,trian=a", "Did you mean 'train'"),
-        ("task=ner,domain=news,train=a,train=b", "stands twice"),
+        ("task=ner,domain=news,train=a,train=b", "given twice"),
         ("task=ner,domain=news,train=a,tfds=b", "same split"),
         ("task=ner,domain=news,train=a,lr=fast", "lr must be a number"),
         ("task=ner,domain=news,train=a,lr=nan", "lr must be positive"),

@@ -1,18 +1,17 @@
 """Runs a command: parses its flags, keeps TensorFlow quiet, and words its failures."""
 
-import contextlib
 import errno
 import io
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from absl import flags
 
 from tfmtmd import collector
 from tfmtmd.errors import UserError
-from tfmtmd.io import quiet
+from tfmtmd.io import console
 
 _USER_ERROR, _USAGE_ERROR, _INTERRUPTED, _CLOSED_PIPE = 1, 2, 130, 141
 
@@ -40,15 +39,21 @@ def run(
     if {"-h", "--help", "--helpfull", "--helpshort"} & set(args):
         return _attempt(lambda: print(_help(description, values)))
     try:
+        parse(values, args, hint=" (--help lists the flags)")
+    except UserError as error:
+        return _fail(str(error), _USAGE_ERROR)
+    return _attempt(lambda: action(values))
+
+
+def parse(values: flags.FlagValues, args: Sequence[str], hint: str = "") -> None:
+    """Sets the flags that `args` and their flagfiles give. `hint` follows what absl objects to."""
+    try:
         if stray := values(["tfmtmd", *_expand_flagfiles(values, args)])[1:]:
             raise flags.Error(f"{stray[0]!r} is not a flag. Write each as --name=value.")
     except flags.Error as error:
-        return _fail(
-            f"{str(error).removeprefix('ERROR:: ')} (--help lists the flags)", _USAGE_ERROR
-        )
+        raise UserError(str(error).removeprefix("ERROR:: ") + hint) from None
     except UnicodeDecodeError:
-        return _fail("A --flagfile is not valid UTF-8. Save it as that.", _USAGE_ERROR)
-    return _attempt(lambda: action(values))
+        raise UserError("A --flagfile is not valid UTF-8. Save it as that.") from None
 
 
 def _attempt(work: Callable[[], None]) -> int:
@@ -56,7 +61,7 @@ def _attempt(work: Callable[[], None]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with _logging_to_stderr():
+        with console.logging_to(sys.stderr):
             work()
             sys.stdout.flush()
     except UserError as error:
@@ -86,7 +91,7 @@ def start_tensorflow() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
-    with quiet.stderr_held():
+    with console.stderr_held():
         with collector.paused():
             import tensorflow as tf
 
@@ -115,26 +120,3 @@ def _help(description: str | None, values: flags.FlagValues) -> str:
 def _fail(message: str, status: int) -> int:
     print(f"Error: {message}", file=sys.stderr)
     return status
-
-
-class _Formatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-
-
-@contextlib.contextmanager
-def _logging_to_stderr() -> Iterator[None]:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Formatter())
-    loggers = [logging.getLogger(name) for name in ("tfmtmd", "tfmtmd_datasets")]
-    for logger in loggers:
-        logger.addHandler(handler)
-        logger.setLevel(logging.INFO)
-        logger.propagate = False
-    try:
-        yield
-    finally:
-        for logger in loggers:
-            logger.removeHandler(handler)
-            logger.setLevel(logging.NOTSET)
-            logger.propagate = True

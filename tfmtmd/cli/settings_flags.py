@@ -2,15 +2,15 @@
 
 import dataclasses
 import typing
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from absl import flags
 
 from tfmtmd.cli import command
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.io import files
-from tfmtmd.training.continuing.flags import defaults
-from tfmtmd.training.continuing.origin import Origin
+from tfmtmd.training.continuing.origin import settings_from
 from tfmtmd.training.settings import Settings
 
 _DEFINERS: dict[object, Callable[..., object]] = {
@@ -28,7 +28,7 @@ def define(
     values: flags.FlagValues, only: Collection[str] | None = None, of: type = Settings
 ) -> None:
     """Defines a flag for each field `of` a dataclass, or for `only` those. A tuple's repeats."""
-    for field in dataclasses.fields(of):
+    for field in Settings.fields().values() if of is Settings else dataclasses.fields(of):
         if only is not None and field.name not in only:
             continue
         text, choices = field.metadata["help"], field.metadata["choices"]
@@ -45,12 +45,33 @@ def given(values: flags.FlagValues, of: type) -> dict[str, Any]:
     return {name: tuple(v) if isinstance(v, list) else v for name, v in found.items()}
 
 
+def define_training(values: flags.FlagValues) -> None:
+    """Defines every flag of `tfmtmd.train`."""
+    flags.DEFINE_string("model_dir", None, "The folder to train the model in.", values)
+    flags.DEFINE_boolean(
+        "overwrite", False, "Delete a finished model or another run in --model_dir.", values
+    )
+    flags.DEFINE_boolean(
+        "dry_run", False, "Only read the data and report on it; --model_dir is not used.", values
+    )
+    define(values)
+
+
 def read(values: flags.FlagValues) -> Settings:
-    """Under `--init_from`, its model supplies the defaults."""
-    found = given(values, Settings)
-    if values.init_from:
-        if files.in_bucket(values.init_from):
-            command.start_tensorflow()
-        inherited = defaults(Origin.load(values.init_from))
-        found |= {name: value for name, value in inherited.items() if not values[name].present}
-    return Settings.from_json(found)
+    """Returns the training settings."""
+    if files.in_bucket(values.init_from or ""):
+        command.start_tensorflow()
+    return settings_from(_present(values, Settings.fields()))
+
+
+def read_flagfile(path: str) -> dict[str, Any]:
+    """Returns the flags of `tfmtmd.train` that a file gives, by name."""
+    values = flags.FlagValues()
+    define_training(values)
+    command.parse(values, [f"--flagfile={path}"])
+    return _present(values, values)
+
+
+def _present(values: flags.FlagValues, names: Iterable[str]) -> dict[str, Any]:
+    present = {name: values[name].value for name in names if values[name].present}
+    return present | {"dataset": tuple(map(Dataset.parse, values.dataset))}

@@ -3,21 +3,24 @@
 import dataclasses
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from tfmtmd import errors
+from tfmtmd import errors, fields
 from tfmtmd.corpus import partial
 from tfmtmd.corpus.diagnostics import ReaderOptions
+from tfmtmd.corpus.examples import Data, as_source
 from tfmtmd.corpus.formats import FORMATS
-from tfmtmd.corpus.relabelling import Relabelling
+from tfmtmd.corpus.relabelling import Relabelling, escape
 from tfmtmd.errors import UserError
 
 MEAN = "mean"
 """Stands for all datasets where one could be named."""
+ANY_TASK = "_"
+"""The task of data that is only read, and so needs none."""
 
 _NAME = re.compile(r"[a-z0-9_]+")
-# A comma parts two pairs only if a key follows it, so a path may hold commas.
+# A comma separates two pairs only if a key follows it, so a path may hold commas.
 _BETWEEN_PAIRS = re.compile(r"\s*,\s*(?=\w+\s*=)")
 
 
@@ -34,33 +37,64 @@ _PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
 }
 
 
+SOURCES = ("train", "dev", "test", "unlabelled")
+READING_KEYS = ("format", "encoding", "token_column", "tag_column", "relabel", "annotates")
+
+
 @dataclasses.dataclass(frozen=True)
 class Dataset:
-    """A corpus for one task in one domain. `docs/your-data.md` explains each key."""
+    """A corpus for one task in one domain. Its arguments are the keys of `--dataset`.
+
+    Data is a path, or else a list of `Example`s, of `(text, [(start, end, label), ...])` pairs, or
+    of dicts as in a JSON Lines file.
+
+        tfmtmd.Dataset(task="ner", domain="papers", train="train.conll", split=(8, 1, 1))
+
+    Attributes:
+        task: A name of your choice, in lower-case letters, digits and `_`. A task has one CRF.
+        domain: Likewise. A domain has one projection.
+        name: Its name in scores and in `monitor`; by default `TASK_DOMAIN`.
+        tfds: A built-in corpus, in place of `train`. `dev` and `test` replace its own splits.
+        test_tfds: Another built-in corpus, whose test split is used.
+        train: The data to learn from.
+        dev: The data that picks the best epoch; by default the last tenth of `train`.
+        test: The data that is scored once, at the end.
+        split: Cuts `train` by position into train:dev or train:dev:test, as `8:1:1` does. With
+            `tfds` it cuts that corpus's train and dev together.
+        format: That of the files; by default it is recognised.
+        encoding: Any that Python knows; by default UTF-8. A byte order mark overrides it.
+        token_column: Where the tokens or the text are: a number from 1, a name, or a key in JSON.
+        tag_column: Likewise, the tags or the spans.
+        lr: Its own learning rate.
+        sample: The share of its training sentences that an epoch draws.
+        unlabelled: Raw text of the same kind for self-training: a file, or a list of strings.
+        relabel: Renames or drops labels: `PERSON:PER,DATE:O`, or a dict of such rules.
+        annotates: The only labels that it looked for: `PER,LOC`, or a list.
+    """
 
     task: str
     domain: str
     name: str = ""
     tfds: str | None = None
     test_tfds: str | None = None
-    train: str | None = None
-    dev: str | None = None
-    test: str | None = None
-    split: tuple[float, ...] | None = None
+    train: Data | None = None
+    dev: Data | None = None
+    test: Data | None = None
+    split: Sequence[float] | None = None
     format: str | None = None
     encoding: str | None = None
     token_column: int | str | None = None
     tag_column: int | str | None = None
     lr: float | None = None
     sample: float = 1.0
-    unlabelled: str | None = None
-    relabel: str | None = None
-    annotates: str | None = None
+    unlabelled: Data | None = None
+    relabel: str | Mapping[Any, str] | None = None
+    annotates: str | Collection[str] | None = None
 
     def __post_init__(self) -> None:
-        if not self.name:
-            object.__setattr__(self, "name", f"{self.task}_{self.domain}")
-        object.__setattr__(self, "unlabelled", self.unlabelled or None)  # A search may try none.
+        for key, value in list(vars(self).items()):
+            object.__setattr__(self, key, _plain(key, value))
+        object.__setattr__(self, "name", self.name or f"{self.task}_{self.domain}")
         self._check_names()
         self._check_sources()
         _ = self.relabelling, self.annotated_labels
@@ -107,20 +141,32 @@ class Dataset:
 
     @property
     def relabelling(self) -> Relabelling:
-        return Relabelling.parse(self.relabel) if self.relabel else Relabelling()
+        return Relabelling.parse(str(self.relabel)) if self.relabel else Relabelling()
 
     @property
     def annotated_labels(self) -> frozenset[str] | None:
         """Those that the corpus looked for, as they are after `relabel`; None for all."""
-        return partial.parse_labels(self.annotates, "annotates") if self.annotates else None
+        return partial.parse_labels(str(self.annotates), "annotates") if self.annotates else None
 
     @property
-    def choices(self) -> ReaderOptions:
+    def reader_options(self) -> ReaderOptions:
         """What it tells the reader of its files."""
         columns = self.token_column, self.tag_column
         tokens, tags = (column - 1 if isinstance(column, int) else column for column in columns)
         names = self.relabelling.tag_names
-        return ReaderOptions(self.format, self.encoding, tokens, tags, self.task, tag_names=names)
+        task = None if self.task == ANY_TASK else self.task
+        return ReaderOptions(self.format, self.encoding, tokens, tags, task, tag_names=names)
+
+    @property
+    def files(self) -> list[str]:
+        """Every path that it names."""
+        return [path for key in SOURCES if isinstance(path := getattr(self, key), str)]
+
+    def source(self, key: str) -> str:
+        """Returns what messages call the data of one of the `SOURCES`."""
+        given = getattr(self, key)
+        part = f"{key} of " * (self.task != ANY_TASK)
+        return given if isinstance(given, str) else part + self.name
 
     @classmethod
     def parse(cls, text: str, flag: str = "dataset", **defaults: Any) -> "Dataset":
@@ -150,10 +196,39 @@ def _parse_pairs(text: str) -> dict[str, Any]:
         if key not in keys:
             raise errors.unknown("key", key, keys)
         if key in values:
-            raise UserError(f"{key} stands twice. Give each corpus a --dataset of its own.")
-        parser, expected = _PARSERS.get(key, (str, ""))
-        try:
-            values[key] = parser(value)
-        except ValueError:
-            raise UserError(f"{key} must be {expected}; received {value!r}.") from None
+            raise UserError(f"{key} is given twice. Give each corpus a --dataset of its own.")
+        values[key] = _parsed(key, value)
     return values
+
+
+def _parsed(key: str, text: str) -> Any:
+    parser, expected = _PARSERS.get(key, (str, ""))
+    try:
+        return parser(text)
+    except ValueError:
+        raise UserError(f"{key} must be {expected}; received {text!r}.") from None
+
+
+def _plain(key: str, value: Any) -> Any:
+    """Turns a Python argument into what parsing its spelling as a flag would give."""
+    is_many = isinstance(value, Iterable) and not isinstance(value, str)
+    if key in SOURCES and value is not None:
+        value = as_source(value, key) or None  # A search may try an empty unlabelled=.
+    elif key == "split" and value is not None:
+        value = _parsed(key, ":".join(map(str, value)) if is_many else str(value))
+    elif key == "relabel" and isinstance(value, Mapping):
+        value = ",".join(f"{_rule_side(old)}:{_rule_side(new)}" for old, new in value.items())
+    elif key == "annotates" and is_many:
+        if not (value := partial.spell_labels(frozenset(map(str, value)))):
+            raise UserError("annotates is empty. Name the labels that were looked for, or None.")
+    else:
+        value = fields.converted(key, value, Dataset.__annotations__[key])
+    if isinstance(value, str) and re.search(rf"{_BETWEEN_PAIRS.pattern}|^\s|\s$|\n", value):
+        cure = " Rename it, or pass what tfmtmd.read makes of it." * (key in SOURCES)
+        raise UserError(f"{key}={value!r} cannot be recorded as a key=value pair.{cure}")
+    return value
+
+
+def _rule_side(label: object) -> str:
+    """`O`, `?` and `*` mean in a dict what they do in a rule. All else is literal."""
+    return re.sub("[%,:=]", lambda found: escape(found[0]), "O" if label is None else str(label))

@@ -5,12 +5,14 @@ import functools
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
 
+from tfmtmd import errors
 from tfmtmd.corpus import formats, partial, reviews
-from tfmtmd.corpus.dataset import Dataset
-from tfmtmd.corpus.diagnostics import Diagnostics, Notice
+from tfmtmd.corpus.dataset import READING_KEYS, Dataset
+from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
+from tfmtmd.corpus.examples import Data, InMemory, as_source, read_examples
 from tfmtmd.corpus.raw.raw_lines import sample_lines
 from tfmtmd.corpus.relabeller import Relabeller
 from tfmtmd.errors import UserError
@@ -38,10 +40,11 @@ class Builder(Protocol):
 
 
 class _Source(NamedTuple):
-    """A file, or a builder and one of its splits."""
+    """A file, examples in memory, or a builder and one of its splits."""
 
     name: str
     split: str = ""
+    examples: InMemory | None = None
 
     def __str__(self) -> str:
         return f"{self.name} [{self.split}]" if self.split else self.name
@@ -84,6 +87,11 @@ class Corpus:
         is_cut = self.spec.split and any(self.spec.split[2:])
         return self._cut[2] if is_cut else self._load("test")
 
+    @property
+    def annotated_labels(self) -> frozenset[str] | None:
+        """The only ones that its training data looked for, by its spec or its examples' own."""
+        return self.train[0].annotates
+
     @functools.cached_property
     def relabeller(self) -> Relabeller:
         return Relabeller(self.spec.name, self.spec.relabelling, bool(self.labels_texts))
@@ -119,8 +127,16 @@ class Corpus:
     @functools.cached_property
     def unlabelled(self) -> list[str]:
         """Raw sentences of the same kind; empty if the dataset names none."""
-        spec = self.spec
-        return sample_lines(spec.unlabelled, spec.encoding) if spec.unlabelled else []
+        if not self.spec.unlabelled:
+            return []
+        name, _, texts = self._given("unlabelled")
+        if texts is None:
+            return sample_lines(name, self.spec.encoding)
+        if strangers := [text for text in texts if not isinstance(text, str)]:
+            raise UserError(f"{name} must be strings; received {strangers[0]!r:.60}.")
+        if not (lines := [text for text in texts if text.strip()]):
+            raise UserError(f"{name} holds no text.")
+        return lines
 
     def unseen(self, sentences: list[Sentence]) -> list[Sentence]:
         """Returns those whose text does not stand in the training set."""
@@ -160,8 +176,8 @@ class Corpus:
     def _sources(self, split: str) -> list[_Source]:
         """Returns what is read for a split; nothing if it is cut from the training data."""
         spec = self.spec
-        if path := getattr(spec, split):
-            return [_Source(path)]
+        if getattr(spec, split):
+            return [self._given(split)]
         if split == "test" and spec.test_tfds:
             return [_Source(spec.test_tfds, split)]
         if not spec.tfds:
@@ -173,11 +189,20 @@ class Corpus:
             return []
         return [_Source(spec.tfds, split)] if split in self.built(spec.tfds).splits else []
 
+    def _given(self, key: str) -> _Source:
+        given = getattr(self.spec, key)
+        if isinstance(given, str) and InMemory.is_record(given):
+            raise UserError(
+                f"{self.spec.name} had its {key} data in memory, and a run's folder keeps no copy. "
+                "Name the data again with --dataset."
+            )
+        return _Source(self.spec.source(key), examples=None if isinstance(given, str) else given)
+
     def _load(self, split: str) -> list[Sentence]:
         sentences = []
         for source in self._sources(split):
-            name, part = source
-            found = self.built(name).read(part) if part else self._read(name)
+            name, part, _ = source
+            found = self.built(name).read(part) if part else self._read(source)
             found = self._relabelled(source, found) if self.spec.relabel else found
             if labels := self.spec.annotated_labels:
                 found = partial.annotating(found, labels, str(source), "annotates")
@@ -193,11 +218,18 @@ class Corpus:
             is_last=all(str(other) in done for split in SPLITS for other in self._sources(split)),
         )
 
-    def _read(self, path: str) -> list[Sentence]:
-        spec = self.spec
+    def _read(self, source: _Source) -> list[Sentence]:
+        spec, (path, _, examples) = self.spec, source
         if self.labels_texts:
             return reviews.read_file(path, spec.encoding)
-        sentences, diagnostics = formats.read(path, spec.choices)
+        if examples:
+            # In a dataset that has both, the keys for reading files are not for its examples.
+            options = ReaderOptions(task=spec.task, tag_names=spec.relabelling.tag_names)
+            has_files = any(isinstance(getattr(spec, split), str) for split in SPLITS)
+            options = options if has_files else spec.reader_options
+            sentences, diagnostics = read_examples(examples, options, path)
+        else:
+            sentences, diagnostics = formats.read(path, spec.reader_options)
         if (rule := spec.relabelling.rule_for_unknown) and rule.new != UNKNOWN:
             for notice in (Notice.UNKNOWN, Notice.OPEN_EDGE):  # The rule settles them.
                 diagnostics.notices.pop(notice, None)
@@ -217,3 +249,12 @@ class Corpus:
         if self.labels_texts and not built.labels_texts:
             raise UserError(f"{name} labels spans, not whole texts. Choose another --task.")
         return built
+
+
+def corpus_of(data: Data, keys: Mapping[str, Any], **names: str) -> Corpus:
+    """Returns a corpus with `data` as its only split, the test split, to be read as `keys` say."""
+    for key in keys.keys() - READING_KEYS:
+        raise errors.unknown("keyword", key, READING_KEYS)
+    if not (source := as_source(data, "data")):
+        raise UserError("data is an empty path.")
+    return Corpus(Dataset(test=source, **keys, **names))  # type: ignore[arg-type]

@@ -14,9 +14,9 @@ from tfmtmd.dictionary.entries import OUTSIDE, Entry, read_entries
 from tfmtmd.dictionary.phrases import RADIX, Alphabet
 from tfmtmd.dictionary.tracking import TrackingTags
 from tfmtmd.model.config import ModelConfig
-from tfmtmd.model.features import make_trie
 from tfmtmd.text.tagset import Tagset
 from tfmtmd.text.tokenizer import Tokenizer
+from tfmtmd.text.trie import make_trie
 
 _log = logging.getLogger(__name__)
 

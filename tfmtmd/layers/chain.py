@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfmtmd.layers import addons, forward_backward
-from tfmtmd.layers.scan import scan
+from tfmtmd.layers.ops import scan
 
 
 def best_path(scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:

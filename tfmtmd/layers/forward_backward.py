@@ -7,7 +7,7 @@ without its own score and up to a shift a step.
 
 import tensorflow as tf
 
-from tfmtmd.layers.scan import scan
+from tfmtmd.layers.ops import scan
 
 _LEAST_OVERLAP, _LEAST_WEIGHT = 1e-40, 1e-300
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from tfmtmd.model.regions import domain_regions
@@ -66,7 +65,7 @@ class DomainMask(_Projection):
                 f"{self.num_domains + 1} features, one for each domain and one to share; "
                 f"received {states_shape[-1]} features."
             )
-        self.regions = np.tile(domain_regions(units, self.num_domains), self.directions)
+        self.regions = domain_regions(units, self.num_domains, self.directions)
 
     def call(self, states: tf.Tensor, domain: tf.Tensor | int) -> tf.Tensor:
         return states * tf.cast(self._choose(self.regions, domain), states.dtype)[:, None, :]

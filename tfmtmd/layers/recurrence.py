@@ -13,6 +13,14 @@ from typing import Any
 import tensorflow as tf
 
 
+def step(cell: tf.Tensor, *gates: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+    """Returns an LSTM's next hidden state and cell, and its four gates once they are activated."""
+    i, f, g, o = gates
+    i, f, g, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(g), tf.sigmoid(o)
+    cell = f * cell + i * g
+    return o * tf.tanh(cell), cell, [i, f, g, o]
+
+
 def run(projected: tf.Tensor, recurrent: tf.Tensor, mask: tf.Tensor, reverse: bool) -> tf.Tensor:
     """Returns the hidden states, keeping nothing for a backward pass.
 
@@ -56,16 +64,14 @@ def _forward(
     units = recurrent.shape[0]
     recurrent = tf.convert_to_tensor(recurrent)
 
-    def step(t: tf.Tensor, hidden: tf.Tensor, cell: tf.Tensor) -> tuple[Any, Any]:
-        i, f, g, o = tf.split(tf.gather(projected, t) + tf.matmul(hidden, recurrent), 4, axis=1)
-        i, f, g, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(g), tf.sigmoid(o)
-        new_cell = f * cell + i * g
+    def advance(t: tf.Tensor, hidden: tf.Tensor, cell: tf.Tensor) -> tuple[Any, Any]:
+        gates = tf.split(tf.gather(projected, t) + tf.matmul(hidden, recurrent), 4, axis=1)
+        new_hidden, new_cell, gates = step(cell, *gates)
         live = tf.gather(mask, t)
-        hidden = tf.where(live, o * tf.tanh(new_cell), hidden)
-        cell = tf.where(live, new_cell, cell)
-        return (hidden, cell), (hidden, cell, tf.concat([i, f, g, o], axis=1))[:keep]
+        hidden, cell = tf.where(live, new_hidden, hidden), tf.where(live, new_cell, cell)
+        return (hidden, cell), (hidden, cell, tf.concat(gates, axis=1))[:keep]
 
-    return _loop(step, projected, units, [units, units, 4 * units][:keep], reverse)
+    return _loop(advance, projected, units, [units, units, 4 * units][:keep], reverse)
 
 
 def _backward(
@@ -81,7 +87,7 @@ def _backward(
     transposed = tf.transpose(recurrent)
     previous_cells = _previous(cells, reverse)
 
-    def step(t: tf.Tensor, d_hidden: tf.Tensor, d_cell: tf.Tensor) -> tuple[Any, Any]:
+    def retreat(t: tf.Tensor, d_hidden: tf.Tensor, d_cell: tf.Tensor) -> tuple[Any, Any]:
         i, f, g, o = tf.split(tf.gather(gates, t), 4, axis=1)
         squashed = tf.tanh(tf.gather(cells, t))
         d_hidden += tf.gather(d_outputs, t)
@@ -97,7 +103,7 @@ def _backward(
         d_hidden = tf.where(live, tf.matmul(d_step, transposed), d_hidden)
         return (d_hidden, tf.where(live, d_new_cell * f, d_cell)), (d_step,)
 
-    return _loop(step, gates, units, [4 * units], not reverse)[0]
+    return _loop(retreat, gates, units, [4 * units], not reverse)[0]
 
 
 def _loop(

@@ -8,8 +8,11 @@ def private_size(units: int, domains: int) -> int:
     return units // (domains + 1)
 
 
-def domain_regions(units: int, domains: int) -> np.ndarray:
-    """Returns booleans `[domains, units]`: a shared region, then an equal one for each domain."""
+def domain_regions(units: int, domains: int, directions: int) -> np.ndarray:
+    """Returns booleans `[domains, directions * units]`.
+
+    Each direction has a shared region, and then an equal one for each domain.
+    """
     private = private_size(units, domains)
     shared = np.ones((domains, units - domains * private), bool)
-    return np.hstack([shared, np.repeat(np.eye(domains, dtype=bool), private, axis=1)])
+    return np.hstack([shared, np.eye(domains, dtype=bool).repeat(private, axis=1)] * directions)

@@ -1,4 +1,4 @@
-"""Text to units and ids, in core ops, for exports. `corpus.cutting` is its twin in NumPy."""
+"""Text to units and ids, in core ops, for exports. `text.units` is its twin in NumPy."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from tfmtmd.model.features import UNKNOWN_ID
+from tfmtmd.model.inputs.base import UNKNOWN_ID
 from tfmtmd.text.rules import Kind, TextRules, to_utf8
 
 

@@ -13,8 +13,8 @@ from tfmtmd.dictionary.tables import Dictionary
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.model.config import ModelConfig
+from tfmtmd.model.inputs.lexicon import Lexicon
 from tfmtmd.serving import tpu
-from tfmtmd.training.continuing.lineage import lineage_through
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.settings import Settings
 
@@ -41,9 +41,10 @@ def make_card(
     """Returns Markdown. Of the run's files it gives no folder, since the page is passed on."""
     run = RunFolder(model_dir)
     unit = "characters" if config.rules.unit == "char" else "words"
+    kind = config.encoder.name.replace("bilstm", "BiLSTM")
     sections = {
         f"# {model_name}": [
-            f"A BiLSTM-CRF tagger that reads {unit}, exported by tfmtmd {tfmtmd.__version__} with "
+            f"A {kind}-CRF tagger that reads {unit}, exported by tfmtmd {tfmtmd.__version__} with "
             f"`--target={target}`. {_TARGETS[target]}"
         ],
         "## Tasks and domains": _tasks(config),
@@ -86,7 +87,7 @@ def _corpora(run: RunFolder) -> Iterator[str]:
         yield "Unknown: the model's folder held no record of its training."
         return
     rows = []
-    for index, settings in enumerate(lineage_through(run)):
+    for index, settings in enumerate(run.read_lineage()):
         its_rows = _sources(settings) if settings else [("training", "no record", "Unknown.")]
         rows += [(use + ", earlier model" * bool(index), *rest) for use, *rest in its_rows]
     yield _table(("used as", "source", "terms"), dict.fromkeys(rows))
@@ -108,11 +109,10 @@ def _sources(settings: Settings) -> list[tuple[str, str, str]]:
             rows.append((f"{spec.name}, self-training", _OWN_FILES, _OWN_TERMS))
         if spec.test_tfds:
             rows.append((f"{spec.name}, test only", *_builder(spec.test_tfds)))
-    resources = [("vectors", settings.embeddings), ("bigram vectors", settings.bigrams)]
-    for use, path in (*resources, *(("word list", path) for path in settings.lexicon)):
-        if use == "word list" and path == JIEBA:
+    for use, path in settings.input_files():
+        if use == Lexicon.file and path == JIEBA:
             rows.append((use, "the list in the jieba package", "The MIT licence."))
-        elif path:
+        else:
             name = re.split(r"[/\\]", path)[-1]
             rows.append((use, f"your own file `{name}`", "Those of what it was made from."))
     return rows

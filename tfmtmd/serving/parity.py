@@ -11,7 +11,6 @@ from tfmtmd.dictionary.tables import Dictionary
 from tfmtmd.model.stored import StoredModel
 from tfmtmd.serving.records import Arrays, Call
 from tfmtmd.tagging.decoder import Decoder
-from tfmtmd.tagging.ids import IdReader
 from tfmtmd.tagging.network import Network
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.tagger import TaggedSpan, Tagger
@@ -95,7 +94,7 @@ class Reference:
         route = config.route(task, domain)
         units = cut_texts(Tokenizer(config.rules), [text])
         windows = Windows(config.rules, units.counts)
-        ids = IdReader(config, self._model.weights).read(units)[windows.units]
+        ids = config.reader(self._model.weights)(units)[windows.units]
         (scores,) = Network(self._model).scores(ids, windows.lengths, [route])
         decoder = Decoder(self._model, route.head, self._dictionary)
         nudges = np.random.default_rng(0).normal(0, self._tolerance, (_NUDGES, *scores.shape))

@@ -3,7 +3,6 @@
 import itertools
 import random
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from tfmtmd.model.stored import StoredModel
 from tfmtmd.serving.graph.backends import bucket_lengths
 from tfmtmd.serving.records import Call
 from tfmtmd.text.tokenizer import Tokenizer
-
-T = TypeVar("T")
 
 _PIECES_OF_A_KIND = 300
 # A server refuses a version with more. It takes over a hundred domains to get there.
@@ -35,12 +32,13 @@ class SampleRequests:
         self._tokenizer = Tokenizer(config.rules)
         self._gap = " " if config.rules.unit == "word" else ""
         self._lengths = [*bucket_lengths(config.rules.window), 2 * config.rules.window]
-        self._pieces = [*_STRANGERS, *self._lexicon_entries(model), *phrases]
-        for table in filter(None, (config.embedding, config.bigrams)):
-            self._pieces += filter(str.strip, self._some_of(table.vocabulary))
+        self._pieces = [*_STRANGERS, *phrases]
+        for each in config.inputs:
+            known = each.samples(model.weights_of(each), _PIECES_OF_A_KIND)
+            self._pieces += map(self._gap.join, known)
 
     def warmup(self) -> list[Call]:
-        """Returns a request for every signature at every length that has a core of its own.
+        """Returns a request for every signature at every length that has a function of its own.
 
         A server batches these too, so none is empty and none is large.
         """
@@ -75,18 +73,3 @@ class SampleRequests:
     def _cut(self, text: str) -> list[bytes]:
         edges = zip(*self._tokenizer.cut([text]).offsets(), strict=True)
         return [text[start:end].encode(errors="replace") for start, end in edges]
-
-    def _lexicon_entries(self, model: StoredModel) -> Iterator[str]:
-        """Spells some entries, by walking the trie from their ends back to its root."""
-        if (lexicon := self._config.lexicon) is None:
-            return
-        edges = model.weights["lexicon/edges"]
-        for node in self._some_of((np.flatnonzero(model.weights["lexicon/codes"]) + 1).tolist()):
-            symbols = []
-            while node:
-                node, symbol = divmod(edges[node - 1], len(lexicon.symbols) + 1)
-                symbols.append(lexicon.symbols[symbol - 1])
-            yield self._gap.join(reversed(symbols))
-
-    def _some_of(self, items: Sequence[T]) -> list[T]:
-        return self._chance.sample(items, min(len(items), _PIECES_OF_A_KIND))

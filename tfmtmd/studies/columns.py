@@ -18,7 +18,7 @@ Column = dict[str, tuple[Span, ...]]
 def read_columns(corpus: Corpus, numbers: Sequence[int]) -> dict[str, Column]:
     """Returns by name all columns that its builders have, and the numbered ones of its files."""
     spec = corpus.spec
-    paths = list(filter(None, (spec.train, spec.dev, spec.test)))
+    paths = spec.files
     builders = list(filter(None, (spec.tfds, spec.test_tfds)))
     if numbers and builders:
         raise UserError(
@@ -50,7 +50,7 @@ def _of_file(path: str, spec: Dataset, numbers: Sequence[int]) -> Iterator[tuple
     if not numbers:
         return
     options = dataclasses.replace(
-        spec.choices, format="columns" if spec.format == "words" else spec.format
+        spec.reader_options, format="columns" if spec.format == "words" else spec.format
     )
     table, diagnostics = formats.open_file(path, options)
     if not isinstance(table, Table):

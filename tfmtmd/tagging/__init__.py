@@ -1,4 +1,4 @@
 """A model at work in this process: NumPy around the kernels. No TensorFlow.
 
-An export does the same in core ops, by `model.inference`. Tests feed both and compare.
+An export does the same in core ops, by `serving.graph.decoder`. Tests feed both and compare.
 """

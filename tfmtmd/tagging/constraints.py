@@ -1,4 +1,4 @@
-"""Turns a dictionary's matches into a CRF's constraints and scores, as `model.guide` does."""
+"""Turns a dictionary's matches into a CRF's constraints and scores. `serving.graph` has a twin."""
 
 from typing import NamedTuple
 

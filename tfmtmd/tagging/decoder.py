@@ -1,4 +1,4 @@
-"""Tag scores to spans, as `model.inference` finds them."""
+"""Tag scores to spans, as `serving.graph.decoder` finds them."""
 
 import itertools
 import math
@@ -59,10 +59,13 @@ class Decoder:
             model.weight(f"crf_{head}/starts", size),
             model.weight(f"crf_{head}/ends", size),
         ]
-        self._guide = None
+        self._constraints = None
         if dictionary and head in dictionary.heads:
-            self._guide = Constraints(dictionary.alphabet, dictionary.heads[head])
-            tagset, weights = self._guide.tags, list(map(self._guide.tags.widen, weights))
+            self._constraints = Constraints(dictionary.alphabet, dictionary.heads[head])
+            tagset, weights = (
+                self._constraints.tags,
+                list(map(self._constraints.tags.widen, weights)),
+            )
         legal = tagset.legal_transitions(), tagset.legal_starts(), tagset.legal_ends()
         self._chain = Chain(*legal, *weights)
         self._ranker = Ranker(*map(_barred, legal, weights))
@@ -118,13 +121,13 @@ class Decoder:
             yield self._spans(tags, terms, slots.lengths, starts, ends), math.exp(best - loss)
 
     def _mark(self, units: Units) -> Marks | None:
-        return self._guide.mark(units) if self._guide else None
+        return self._constraints.mark(units) if self._constraints else None
 
     def _slots(
         self, scores: np.ndarray, situations: np.ndarray, lengths: np.ndarray, marks: Marks | None
     ) -> _Slots:
-        if self._guide and marks:
-            scores, situations = self._guide.steer(scores, situations, lengths, marks)
+        if self._constraints and marks:
+            scores, situations = self._constraints.steer(scores, situations, lengths, marks)
         return _Slots(scores, self._allowed.take(situations, axis=0), lengths, marks)
 
     def _best_path(
@@ -140,7 +143,11 @@ class Decoder:
         kept, after, before = windows.join(self._continues[tags])
         tags[after] = self._opening[tags[after]]
         tags[before] = self._closing[tags[before]]
-        return slots, self._guide.mend(tags, marks) if self._guide and marks else tags, kept
+        return (
+            slots,
+            self._constraints.mend(tags, marks) if self._constraints and marks else tags,
+            kept,
+        )
 
     def _weigh(self, slots: _Slots, tags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns what adds up to the log-probability of a span or a unit outside, and of all."""

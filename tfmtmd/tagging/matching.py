@@ -1,4 +1,4 @@
-"""Finds a dictionary's phrases among units, as `model.matching` does in a graph."""
+"""Finds a dictionary's phrases among units, as `serving.graph.matching` does in a graph."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tfmtmd.dictionary.phrases import RADIX, Alphabet
 from tfmtmd.dictionary.tables import Trie
-from tfmtmd.tagging.ids import search
+from tfmtmd.text.trie import search
 from tfmtmd.text.units import Units, places
 
 

@@ -10,7 +10,6 @@ from tfmtmd.dictionary.tables import Dictionary, read_dictionary
 from tfmtmd.model.config import Route
 from tfmtmd.model.stored import StoredModel, opened
 from tfmtmd.tagging.decoder import Decoder, Found
-from tfmtmd.tagging.ids import IdReader
 from tfmtmd.tagging.network import Network
 from tfmtmd.text.spans import Sentence, Span, shared_span
 from tfmtmd.text.tokenizer import Tokenizer
@@ -24,8 +23,8 @@ class Predictor:
     def __init__(self, model: StoredModel, dictionary: Dictionary | None = None) -> None:
         self.config = model.config
         self._tokenizer = Tokenizer(model.config.rules)
-        self._ids = IdReader(model.config, model.weights)
         self._network = Network(model)
+        self._read = model.config.reader(model.weights)
         self._decoders = {head: Decoder(model, head, dictionary) for head in model.config.heads}
 
     @classmethod
@@ -97,7 +96,7 @@ class Predictor:
     ) -> tuple[Windows, list[tuple[Decoder, np.ndarray]]]:
         """Returns the windows, and each route's decoder with its tag scores in them."""
         windows = Windows(self.config.rules, units.counts)
-        scores = self._network.scores(self._ids.read(units)[windows.units], windows.lengths, routes)
+        scores = self._network.scores(self._read(units)[windows.units], windows.lengths, routes)
         decoders = (self._decoders[route.head] for route in routes)
         return windows, list(zip(decoders, scores, strict=True))
 

@@ -5,16 +5,20 @@ import dataclasses
 import itertools
 import os
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from tfmtmd import collector
-from tfmtmd.errors import UserError
+from tfmtmd.errors import UserError, list_texts
+from tfmtmd.io import files
+from tfmtmd.model.stored import read_words
 from tfmtmd.tagging.decoder import Found
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.ranking import MOST_READINGS
 from tfmtmd.text.units import chunks
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from tfmtmd.corpus.examples import Data
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -60,9 +64,9 @@ class Tagger:
             print(span.text, span.label, span.score)
     """
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: Predictor, model_dir: str | None = None) -> None:
         self._config = predictor.config
-        self._predictor = predictor
+        self._predictor, self._model_dir = predictor, model_dir
 
     @classmethod
     def load(
@@ -76,18 +80,33 @@ class Tagger:
         if not isinstance(dictionary, str | os.PathLike | None):
             kind = type(dictionary).__name__
             raise TypeError(f"`dictionary` must be a file's path; received {kind}.")
-        return cls(Predictor.load(model_dir, dictionary))
+        folder = files.locate(model_dir)
+        folder = folder.absolute() if isinstance(folder, Path) else folder
+        return cls(Predictor.load(model_dir, dictionary), str(folder))
+
+    @property
+    def model_dir(self) -> str | None:
+        """The folder that it was loaded from, or that `fit` trained it in."""
+        return self._model_dir
 
     @property
     def tasks(self) -> tuple[str, ...]:
+        """In the order of its datasets."""
         return self._config.tasks
 
     @property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        """By task, the labels that it can find, in alphabetical order."""
+        return self._config.labels
+
+    @property
     def domains(self) -> tuple[str, ...]:
+        """In the order of its datasets."""
         return self._config.domains
 
     @property
     def default_domain(self) -> str:
+        """The domain of a call that names none."""
         return self._config.default_domain
 
     @property
@@ -162,17 +181,27 @@ class Tagger:
             for confidence in self._predictor.confidences(chunk, routes)
         ]
 
+    def evaluate(
+        self, data: "Data", task: str | None = None, domain: str | None = None, **keys: Any
+    ) -> dict[str, Any]:
+        """Tags labelled data, and returns `precision`, `recall`, `f1` and the rest of a SCORE.
 
-def list_texts(texts: Iterable[T], *types: type) -> list[T]:
-    """Checks that the `texts` of a caller are several, each of one of these types."""
-    if isinstance(texts, str | bytes):
-        raise TypeError("`texts` must be a list of strings; to tag one, pass `[text]`.")
-    listed = list(texts)
-    for index, text in enumerate(listed):
-        if not isinstance(text, types):
-            wanted = " or ".join(kind.__name__ for kind in types)
-            raise TypeError(f"`texts[{index}]` must be a {wanted}; received {type(text).__name__}.")
-    return listed
+        Args:
+            data: A path, `Example`s, `(text, spans)` pairs, or dicts as in a JSON Lines file.
+            task: One of `tasks`. A model that has only one needs none.
+            domain: One of `domains`; by default `default_domain`.
+            **keys: How to read the data, as for `tfmtmd.read`.
+
+        Raises:
+            UserError: The data cannot be read, or the model has no such task or domain.
+        """
+        from tfmtmd.tagging.evaluation import evaluate  # Tagging alone needs no readers.
+
+        if task is None and len(self.tasks) > 1:
+            raise UserError(f"The model has several tasks. Give task= one of {self.tasks}.")
+        source = self._config.source(self.tasks[0] if task is None else task, domain)
+        words = read_words(files.locate(self._model_dir)) if self._model_dir else {}
+        return evaluate(self._predictor, source, data, words, keys).to_json()
 
 
 def spans_by_text(

@@ -13,6 +13,8 @@ import sys
 import unicodedata
 from collections.abc import Callable, Collection
 
+import numpy as np
+
 from tfmtmd import errors
 
 FOLDS = ("width", "case", "digits")
@@ -118,6 +120,14 @@ def _runs(value_of: Callable[[str, str], int]) -> Pairs:
                 pairs.append((point, value))
         start = end
     return tuple(pairs)
+
+
+def check_pairs(pairs: Pairs, most: int) -> None:
+    """Raises `ValueError` unless a stored table leads from code points to numbers up to `most`."""
+    table = np.array(pairs or [(0, 0)])
+    is_table = table.dtype.kind == "i" and table.shape[1:] == (2,)
+    if not is_table or table.min() < 0 or (table.max(0) > (sys.maxunicode, most)).any():
+        raise ValueError("A table of code points is wrong.")
 
 
 def parse_folds(text: str) -> tuple[str, ...]:

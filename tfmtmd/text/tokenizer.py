@@ -1,4 +1,4 @@
-"""Text to units in NumPy: the twin of `model.units.cut_texts`, for all but exports."""
+"""Text to units in NumPy: the twin of `network.units.cut_texts`, for all but exports."""
 
 import functools
 import sys

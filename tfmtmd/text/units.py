@@ -10,7 +10,7 @@ from tfmtmd.text.tokenizer import Cut, Tokenizer
 
 T = TypeVar("T")
 
-_CHARACTERS_PER_CHUNK = 100_000
+CHARACTERS_PER_CHUNK = 100_000
 
 
 class Units(NamedTuple):
@@ -58,7 +58,7 @@ def chunks(items: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
     for item in items:
         chunk.append(item)
         size += length(item) + 1
-        if size >= _CHARACTERS_PER_CHUNK:
+        if size >= CHARACTERS_PER_CHUNK:
             yield chunk
             chunk, size = [], 0
     if chunk:

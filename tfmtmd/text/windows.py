@@ -1,4 +1,4 @@
-"""Cuts long texts into overlapping windows and joins them again, as `model.windows` does."""
+"""Cuts long texts into overlapping windows and joins them again, like `serving.graph.windows`."""
 
 import numpy as np
 

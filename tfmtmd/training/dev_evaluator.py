@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfmtmd.corpus.splits import Corpus
+from tfmtmd.tagging import evaluation
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.text.spans import WORD, Sentence, labels_of
-from tfmtmd.training import evaluation
 from tfmtmd.training.prepare.plan import Plan
 
 _log = logging.getLogger(__name__)
@@ -23,7 +23,9 @@ class DevEvaluator:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._dev = [_monitored_dev(corpus, plan.settings.unseen_dev) for corpus in plan.corpora]
+        self._dev = [
+            _monitored_dev(corpus, plan.settings.optimization.unseen_dev) for corpus in plan.corpora
+        ]
         self.words = {
             corpus.spec.name: sorted({word for s in corpus.train for word in s.mentions()})
             for corpus in plan.corpora
@@ -57,11 +59,11 @@ class DevEvaluator:
 
 def unchecked_labels(plan: Plan, task: str) -> Iterator[str]:
     """Warns of labels that a domain may give to anything, with no loss and no dev score to tell."""
-    specs = [spec for spec in plan.settings.dataset if spec.task == task]
-    domains = dict.fromkeys(spec.domain for spec in specs)
+    corpora = [corpus for corpus in plan.corpora if corpus.spec.task == task]
+    domains = dict.fromkeys(corpus.spec.domain for corpus in corpora)
     joining = ", or give the datasets one domain" * (len(domains) > 1)
     for domain in domains:
-        named = [spec.annotated_labels for spec in specs if spec.domain == domain]
+        named = [each.annotated_labels for each in corpora if each.spec.domain == domain]
         learnt = plan.config.heads[plan.config.route(task, domain).head].labels
         if all(named) and (free := set(learnt).difference(*filter(None, named))):
             yield (

@@ -39,7 +39,7 @@ def dry_run(settings: Settings) -> str:
                 sections.append(_section(title, _dataset(plan, corpus, trained)))
             if findings := list(_task(plan, task, corpora)):
                 sections.append(_section(f"Labels of task {task}", findings))
-    unit = plan.settings.unit
+    unit = plan.config.rules.unit
     verdict = f"The model reads {_UNITS[unit]} (--unit={unit}). Nothing was trained."
     return "\n\n".join([*sections, verdict])
 
@@ -49,7 +49,9 @@ def _dataset(plan: Plan, corpus: Corpus, trained: Mapping[str, Texts]) -> Iterat
     spec, rules = corpus.spec, plan.config.rules
     origins = [(split, corpus.origin(split)) for split in SPLITS]
     if spec.unlabelled:
-        origins.append(("unlabelled", f"{len(corpus.unlabelled):,} lines of {spec.unlabelled}"))
+        origins.append(
+            ("unlabelled", f"{len(corpus.unlabelled):,} lines of {spec.source('unlabelled')}")
+        )
     yield _aligned(origins, "<<")
     yield from corpus.readings()
 
@@ -69,7 +71,7 @@ def _dataset(plan: Plan, corpus: Corpus, trained: Mapping[str, Texts]) -> Iterat
     yield f"\n{_counts(splits, rows)}"
 
     learnt = plan.config.heads[plan.config.route(spec.task, spec.domain, spec.name).head].labels
-    if annotated := spec.annotated_labels:
+    if annotated := corpus.annotated_labels:
         free = ", ".join(label for label in learnt if label not in annotated)
         yield f"Not annotated, so not taught as absent and not scored: {free or 'none'}."
         if idle := annotated.difference(learnt, *map(labels_of, splits.values())):
@@ -131,7 +133,7 @@ def _misfits(split: str, sentences: Sequence[Sentence], rows: Sequence[Aligned])
 
 def _task(plan: Plan, task: str, corpora: Sequence[Corpus]) -> Iterator[str]:
     labels = {corpus.spec.name: labels_of(corpus.train) for corpus in corpora}
-    share_crf = plan.settings.decoders == "per_task"
+    share_crf = plan.settings.model.decoders == "per_task"
     if known := plan.origin.labels(task) if plan.origin else set():
         yield f"In the model of --init_from: {', '.join(sorted(known))}."
     if len(corpora) > 1:
@@ -158,7 +160,7 @@ def _differences(corpora: Sequence[Corpus], share_crf: bool) -> Iterator[str]:
     yield f"In every training set: {shared or 'none'}."
     if differing := [(label, counts) for label, counts in rows if not all(counts)]:
         yield _counts([corpus.spec.name for corpus in corpora], differing, "only in some")
-    sought = [index for index, corpus in enumerate(corpora) if not corpus.spec.annotates]
+    sought = [index for index, corpus in enumerate(corpora) if not corpus.annotated_labels]
     if share_crf and not all(counts[index] for _, counts in differing for index in sought):
         yield "! These datasets share a CRF, so each teaches it that the labels it lacks are wrong."
 
@@ -173,7 +175,7 @@ def _unannotated(corpora: Sequence[Corpus], renamed: Mapping[str, dict[str, str]
     learnt = set[str]().union(*(labels(corpus, ["train"]) for corpus in corpora))
     for corpus in corpora:
         own, name = labels(corpus, SPLITS), corpus.spec.name
-        if own and (lacking := ", ".join(sorted(learnt - own))) and not corpus.spec.annotates:
+        if own and (lacking := ", ".join(sorted(learnt - own))) and not corpus.annotated_labels:
             also = " with that relabel=" * bool(renamed[name])
             yield (
                 f"! If {name} leaves {lacking} unlabelled, give it{also}: "

@@ -1,72 +1,23 @@
-"""Scores a model on labelled sentences."""
+"""Scores a run's model on whole datasets, by default its own, and against a baseline."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
-from tfmtmd.model.config import ModelConfig, Route
+from tfmtmd.model.config import Route
+from tfmtmd.model.stored import read_words
 from tfmtmd.scoring.outcome import Outcome
-from tfmtmd.scoring.partial import certain
 from tfmtmd.scoring.significance import FEWEST_ITEMS
-from tfmtmd.scoring.spans import Score, score
+from tfmtmd.scoring.spans import score
+from tfmtmd.tagging.evaluation import known_words, score_sentences, warn_of_new_labels
 from tfmtmd.tagging.predictor import Predictor
-from tfmtmd.text.spans import Sentence, labels_of
+from tfmtmd.text.spans import Sentence
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.prepare import open_corpus
 
 _log = logging.getLogger(__name__)
-
-
-def score_sentences(
-    predictor: Predictor,
-    spec: Dataset,
-    sentences: Sequence[Sentence],
-    known_words: Collection[str] | None = None,
-) -> Score:
-    """Tags sentences of the dataset `spec` and scores the result."""
-    route = predictor.config.route(spec.task, spec.domain, spec.name)
-    return score(sentences, predictor.tag_sentences(sentences, route), known_words)
-
-
-def known_words(
-    config: ModelConfig, words: Mapping[str, Sequence[str]], spec: Dataset
-) -> set[str] | None:
-    """Returns the training words of the dataset, or of its task if the model never saw it.
-
-    `words` has an entry for each segmentation dataset, so any other task gets None.
-    """
-    names = [s.name for s in config.sources if s.task == spec.task and s.name in words]
-    names = [spec.name] if spec.name in names else names
-    return {word for name in names for word in words[name]} if names else None
-
-
-def warn_of_new_labels(
-    config: ModelConfig,
-    spec: Dataset,
-    split: str,
-    sentences: Sequence[Sentence],
-    lacking: str = "training",
-) -> None:
-    head = config.route(spec.task, spec.domain, spec.name).head
-    if new := sorted(labels_of(sentences) - set(config.heads[head].labels)):
-        _log.warning(
-            "%s: the %s split has labels that %s lacks, which count as missed: %s.",
-            *(spec.name, split, lacking, ", ".join(new)),
-        )
-    named = spec.annotated_labels or frozenset()
-    if sentences and (idle := named - labels_of(sentences) - set(config.heads[head].labels)):
-        _log.warning(
-            "%s: annotates= names labels that both %s and the %s split lack: %s.",
-            *(spec.name, lacking, split, ", ".join(sorted(idle))),
-        )
-    if any(s.unknown for s in sentences) and not any(certain(s).spans for s in sentences):
-        _log.warning(
-            "%s: the %s split has no span with both edges known, so its F1 is 0 whatever the "
-            "model finds. Give %s= a file with full labels.",
-            *(spec.name, split, split),
-        )
 
 
 class Evaluator:
@@ -74,7 +25,7 @@ class Evaluator:
 
     def __init__(self, model_dir: str, baseline_dir: str | None = None) -> None:
         self._predictor, self._folder = Predictor.load(model_dir), RunFolder(model_dir)
-        self._words = self._folder.read_words()
+        self._words = read_words(self._folder.path)
         self._baseline = Evaluator(baseline_dir) if baseline_dir else None
 
     def corpora(
@@ -86,7 +37,7 @@ class Evaluator:
                 open_corpus(s, manual_dir, data_dir) for s in {s.name: s for s in specs}.values()
             ]
         else:
-            run = self._folder.read_settings()
+            run = self._folder.read_settings().data
             places = (manual_dir or run.manual_dir, data_dir or run.data_dir)
             corpora = [open_corpus(spec, *places) for spec in run.dataset]
             corpora = [corpus for corpus in corpora if getattr(corpus, split)] or corpora

@@ -12,23 +12,22 @@ import numpy as np
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.io.locks import lock_for
-from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE
+from tfmtmd.model.inputs import INPUTS
+from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE, WORDS_FILE
 from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.training.settings import Settings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 CHECKPOINT_FILE = "checkpoint.npz"
 
-_RUN, _FLAGS, _WORDS = "run.json", "resolved.flags", "words.json"
+_RUN, _FLAGS, _LINEAGE = "run.json", "resolved.flags", "lineage.json"
 _HISTORY, _METRICS = "history.json", "metrics.json"
 _RESULTS = (_METRICS, CONFIG_FILE, WEIGHTS_FILE, CHECKPOINT_FILE, _HISTORY)
-# Where the data lies and who does the arithmetic may change between two starts of one run.
-ARITHMETIC_SETTINGS = ("crf", "engine", "xla", "precision", "distribute", "tpu")
-_FREE_SETTINGS = ("dataset", "manual_dir", "data_dir", *ARITHMETIC_SETTINGS)
-_FILE_SETTINGS = ("init_from", "embeddings", "bigrams", "lexicon")
 _DATASET_SETTINGS = ("task", "domain", "lr", "sample")
 
 Arrays = dict[str, np.ndarray]
+Lineage = list[Settings | None]
+"""The settings of some runs, the latest first. None stands for runs that left no record."""
 
 
 class Checkpoint(NamedTuple):
@@ -86,12 +85,26 @@ class RunFolder:
     def read_fingerprints(self) -> dict[str, str]:
         return self._read_run()[1] if self._has(_RUN) else {}
 
-    def write_words(self, words: dict[str, list[str]]) -> None:
-        """Keeps the training words of each segmentation dataset, for OOV recall."""
-        files.write_json(self.path / _WORDS, words, indent=None)
+    def write_records(self, words: dict[str, list[str]], earlier: Lineage) -> None:
+        """Keeps the words of `stored.read_words`, and the runs whose terms still bind the model."""
+        files.write_json(self.path / WORDS_FILE, words, indent=None)
+        if earlier:
+            files.write_json(self.path / _LINEAGE, [each and each.to_json() for each in earlier])
+        else:  # An overwritten run may have left one.
+            (self.path / _LINEAGE).unlink(missing_ok=True)
 
-    def read_words(self) -> dict[str, list[str]]:
-        return files.read_json(self.path / _WORDS) if self._has(_WORDS) else {}
+    def read_lineage(self) -> Lineage:
+        """Returns the folder's own run and those before it."""
+        if not self._has(_RUN):
+            return [None]
+        own = self.read_settings()
+        if not own.model.init_from:
+            return [own]
+        if not self._has(_LINEAGE):
+            return [own, None]
+        with files.reading(self.path / _LINEAGE):
+            earlier = files.read_json(self.path / _LINEAGE)
+            return [own, *(each and Settings.from_json(each) for each in earlier)]
 
     def write_checkpoint(self, checkpoint: Checkpoint) -> None:
         epochs = [dataclasses.asdict(epoch) for epoch in checkpoint.epochs]
@@ -188,9 +201,11 @@ class RunFolder:
 
 def identity(settings: Settings) -> dict[str, Any]:
     """Returns what must be equal for two starts to be the same run, by the names a user knows."""
-    values = {f"--{k}": v for k, v in settings.to_json().items() if k not in _FREE_SETTINGS}
-    for name in _FILE_SETTINGS:
-        values[f"--{name}"] = "given" if getattr(settings, name) else "absent"
+    # Where the files lie and who does the arithmetic may change between two starts of one run.
+    stored, named = settings.to_json(), (*vars(settings.model), *vars(settings.optimization))
+    values = {f"--{name}": stored[name] for name in named}
+    for name in ("init_from", *(str(kind.flag) for kind in INPUTS.values() if kind.file)):
+        values[f"--{name}"] = "given" if stored[name] else "absent"
     values["the list of datasets"] = " ".join(spec.name for spec in settings.dataset)
     for spec in settings.dataset:
         values |= {f"{key} of {spec.name}": getattr(spec, key) for key in _DATASET_SETTINGS}

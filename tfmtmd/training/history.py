@@ -1,16 +1,16 @@
-"""The scores of the epochs so far, and all that follows from them."""
+"""The epochs so far, and what follows from their scores: the learning rate, and early stopping."""
 
 import dataclasses
 
 from tfmtmd.scoring.epochs import Epoch, best_epoch
-from tfmtmd.training.settings import Settings
+from tfmtmd.training.settings import OptimizationSettings
 
 
 @dataclasses.dataclass
 class History:
     """Derives the learning rate and the end of training, so a resumed run needs only the scores."""
 
-    settings: Settings
+    settings: OptimizationSettings
     epochs: list[Epoch] = dataclasses.field(default_factory=list)
 
     @property

@@ -1,4 +1,4 @@
-"""The training loop."""
+"""A whole run: joins its cluster, reads its data, claims its folder, and trains to the end."""
 
 import contextlib
 import dataclasses
@@ -6,23 +6,38 @@ import logging
 import os
 import statistics
 import time
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
+import tensorflow as tf
+
+from tfmtmd import __version__, collector
 from tfmtmd.corpus.dataset import MEAN
 from tfmtmd.errors import UserError
 from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.tagging.predictor import Predictor
-from tfmtmd.training.continuing.lineage import write_lineage
+from tfmtmd.training.continuing.origin import check_spared
 from tfmtmd.training.dev_evaluator import DevEvaluator
-from tfmtmd.training.folder import Arrays, Checkpoint
+from tfmtmd.training.distribute.cluster import Cluster, joined
+from tfmtmd.training.folder import Arrays, Checkpoint, RunFolder, identity
 from tfmtmd.training.history import History
+from tfmtmd.training.prepare import open_corpus
+from tfmtmd.training.prepare.plan import Plan, make_plan
 from tfmtmd.training.progress import Reporter
 from tfmtmd.training.self_training import first_epoch
 from tfmtmd.training.settings import Settings
-from tfmtmd.training.start import Start, started
 from tfmtmd.training.trainer import Trainer
 
 _log = logging.getLogger(__name__)
+
+
+class Start(NamedTuple):
+    """What a run works with. Only the cluster's chief may touch the folder."""
+
+    plan: Plan
+    folder: RunFolder
+    cluster: Cluster
+    fingerprints: dict[str, str]  # By dataset, a hash of its sentences; by flag, of its files.
 
 
 def train(
@@ -43,7 +58,7 @@ def train(
             _log.info("%s has finished already, and is left as it is.", start.folder.path)
             return metrics
         run = _Run(start)
-        run.advance(settings.epochs)
+        run.advance(settings.optimization.epochs)
         return start.cluster.on_chief(run.finish)
 
 
@@ -56,7 +71,7 @@ def train_on_dev(
     call goes on from there.
     """
     with started(settings, model_dir, overwrite=False, tested=False) as start:
-        return _Run(start).advance(until or settings.epochs)
+        return _Run(start).advance(until or settings.optimization.epochs)
 
 
 class _Run:
@@ -65,19 +80,20 @@ class _Run:
     def __init__(self, start: Start) -> None:
         plan, self._folder, cluster, _ = start
         self._plan, self._cluster = plan, cluster
-        self._course = Trainer(plan, cluster)
-        self._history = History(plan.settings)
-        self._judge = DevEvaluator(plan)
+        self._trainer = Trainer(plan, cluster)
+        self._history = History(plan.settings.optimization)
+        self._evaluator = DevEvaluator(plan)
         if plan.origin:
-            self._judge.words = plan.origin.words_with(self._judge.words)
+            self._evaluator.words = plan.origin.words_with(self._evaluator.words)
         self._best_weights: Arrays = {}
 
     def advance(self, until: int) -> list[Epoch]:
         history, cluster = self._history, self._cluster
         cluster.on_chief(self._write_records)
         self._resume()
+        names = [spec.name for spec in self._plan.settings.dataset]
         tensorboard = self._folder.tensorboard if cluster.is_chief else None
-        with contextlib.closing(Reporter(history, tensorboard)) as reporter:
+        with contextlib.closing(Reporter(history, names, tensorboard)) as reporter:
             reporter.start()
             while not history.is_over and len(history.epochs) < until:
                 history.epochs.append(self._epoch(reporter))
@@ -89,36 +105,39 @@ class _Run:
     def finish(self) -> dict[str, Any]:
         """For the chief only."""
         best, settings = self._history.best.number, self._plan.settings
-        if any(spec.unlabelled for spec in settings.dataset) and best < first_epoch(settings):
+        if any(spec.unlabelled for spec in settings.dataset) and best < first_epoch(
+            settings.optimization
+        ):
             _log.warning(
                 "The kept model has not learnt from unlabelled=, which starts in epoch %d.",
-                first_epoch(settings),
+                first_epoch(settings.optimization),
             )
         _log.info("Keeping the weights of epoch %d.", best)
-        scores = self._judge.final_scores(Predictor(self._course.model(self._best_weights)))
+        scores = self._evaluator.final_scores(Predictor(self._trainer.model(self._best_weights)))
         metrics = {"best_epoch": best, "datasets": scores}
         self._folder.finish(metrics)
         return metrics
 
     def _write_records(self) -> None:
         origin = self._plan.origin
-        self._folder.write_words(self._judge.words)
-        write_lineage(self._folder, origin.lineage if origin else [])
+        self._folder.write_records(self._evaluator.words, origin.lineage if origin else [])
 
     def _epoch(self, reporter: Reporter) -> Epoch:
         began = time.perf_counter()
         number = len(self._history.epochs) + 1
         try:
-            losses = self._course.learn(self._history, reporter)
+            losses = self._trainer.learn(self._history, reporter)
         except FloatingPointError as error:
             raise self._diverged(str(error)) from None
-        dev_f1 = self._cluster.on_chief(lambda: self._judge.dev_f1(Predictor(self._course.model())))
+        dev_f1 = self._cluster.on_chief(
+            lambda: self._evaluator.dev_f1(Predictor(self._trainer.model()))
+        )
         scores = {MEAN: statistics.fmean(dev_f1.values()), **dev_f1}
         return Epoch(
             number,
             losses=dict(zip(dev_f1, losses, strict=True)),
             dev_f1=dev_f1,
-            monitored=scores[self._plan.settings.monitor],
+            monitored=scores[self._history.settings.monitor],
             lr_factor=self._history.lr_factor(0),
             seconds=time.perf_counter() - began,
         )
@@ -135,38 +154,79 @@ class _Run:
 
     def _save(self) -> None:
         """Writes the checkpoint first: all else can be made again from it."""
-        course, epochs = self._course, self._history.epochs
+        trainer, epochs = self._trainer, self._history.epochs
         is_best = self._history.best is epochs[-1]
         if is_best:
-            self._best_weights = course.weights()
-        state = course.latest_weights(), course.learner.optimizer_arrays()
+            self._best_weights = trainer.weights()
+        state = trainer.step.weights(), trainer.step.optimizer_state()
         self._folder.write_checkpoint(
-            Checkpoint(epochs, *state, self._best_weights, course.average.arrays)
+            Checkpoint(epochs, *state, self._best_weights, trainer.average.arrays)
         )
         if is_best:
-            course.model(self._best_weights).save(self._folder.path)
+            trainer.model(self._best_weights).save(self._folder.path)
         self._folder.write_history(epochs)
 
     def _resume(self) -> None:
-        cluster, learner = self._cluster, self._course.learner
+        cluster, step = self._cluster, self._trainer.step
         if epochs := cluster.on_chief(self._restore):
             self._history.epochs = [Epoch(**epoch) for epoch in epochs]
-            weights = cluster.from_chief(self._course.latest_weights())
-            learner.model.network.assign_arrays(weights, frozen=False)
-            learner.assign_optimizer_arrays(cluster.from_chief(learner.optimizer_arrays()))
+            step.assign_weights(cluster.from_chief(step.weights()))
+            step.assign_optimizer_state(cluster.from_chief(step.optimizer_state()))
             _log.info("Resuming after epoch %d.", len(epochs))
 
     def _restore(self) -> list[dict[str, Any]]:
         """Loads the checkpoint, makes the other files again from it, and returns its epochs."""
-        course = self._course
+        trainer = self._trainer
         with self._folder.checkpoint() as checkpoint:
             if checkpoint is None:
                 return []
-            course.learner.assign_optimizer_arrays(checkpoint.optimizer)
+            trainer.step.assign_optimizer_state(checkpoint.optimizer)
             # Assigning checks each name and shape. The latest weights go last, and stay.
             for weights in (checkpoint.best_weights, checkpoint.weights):
-                course.learner.model.network.assign_arrays(weights, frozen=False)
-        self._best_weights, course.average.arrays = checkpoint.best_weights, checkpoint.average
-        course.model(self._best_weights).save(self._folder.path)
+                trainer.step.assign_weights(weights)
+        self._best_weights, trainer.average.arrays = checkpoint.best_weights, checkpoint.average
+        trainer.model(self._best_weights).save(self._folder.path)
         self._folder.write_history(checkpoint.epochs)
         return list(map(dataclasses.asdict, checkpoint.epochs))
+
+
+@contextlib.contextmanager
+def started(
+    settings: Settings, model_dir: str | os.PathLike[str], overwrite: bool, tested: bool
+) -> Iterator[Start]:
+    """Holds the folder for the length of the block. A run that is not `tested` has no test data."""
+    folder = RunFolder(model_dir)
+    check_spared(settings.model.init_from, "--model_dir", folder.path, "tensorboard")
+    with joined(settings.hardware) as cluster, contextlib.ExitStack() as stack:
+        if not cluster.is_alone:
+            # Workers may share a --data_dir, and TFDS lets only one at a time prepare a corpus.
+            cluster.in_turn(lambda: _prepare(settings, tested))
+        with cluster.together(), collector.paused():
+            plan = make_plan(settings, tested)
+            fingerprints = plan.fingerprints()
+        cluster.check_equal(_shared(plan.settings, fingerprints))
+
+        def claim() -> None:
+            stack.enter_context(folder.locked())
+            folder.claim(plan.settings, fingerprints, overwrite)
+
+        cluster.on_chief(claim)
+        if (count := cluster.strategy.num_replicas_in_sync) > 1:
+            _log.info("Each batch is shared among %d replicas.", count)
+        yield Start(plan, folder, cluster, fingerprints)
+
+
+def _prepare(settings: Settings, tested: bool) -> None:
+    for spec in settings.dataset:
+        open_corpus(spec, settings.data.manual_dir, settings.data.data_dir, tested).prepare()
+
+
+def _shared(settings: Settings, fingerprints: dict[str, str]) -> dict[str, Any]:
+    """Returns what must be equal on all workers."""
+    return {
+        "the version of tfmtmd": __version__,
+        "the number of GPUs": len(tf.config.get_visible_devices("GPU")),
+        **identity(settings),
+        **{f"--{name}": value for name, value in vars(settings.hardware).items()},
+        **{f"the hash of {name}": digest[:16] for name, digest in fingerprints.items()},
+    }

@@ -7,6 +7,7 @@ from typing import TypeVar
 import tensorflow as tf
 import tqdm
 
+from tfmtmd.io import console
 from tfmtmd.io.buckets import os_errors
 from tfmtmd.io.files import Place
 from tfmtmd.training.history import History
@@ -17,9 +18,11 @@ T = TypeVar("T")
 
 
 class Reporter:
-    """Writes the table to the log, at level INFO, and the bar to a terminal while that is shown."""
+    """Writes the table to the log, at level INFO, and with it a bar to a terminal or notebook."""
 
-    def __init__(self, history: History, tensorboard_dir: Place | None) -> None:
+    def __init__(
+        self, history: History, datasets: Iterable[str], tensorboard_dir: Place | None
+    ) -> None:
         self._history, self._folder = history, str(tensorboard_dir)
         with os_errors(self._folder):
             self._writer = (
@@ -27,7 +30,7 @@ class Reporter:
                 if tensorboard_dir
                 else tf.summary.create_noop_writer()
             )
-        self._header = ["epoch", "loss", *(spec.name for spec in history.settings.dataset), "s"]
+        self._header = ["epoch", "loss", *datasets, "s"]
 
     def start(self) -> None:
         _log.info("Training loss, and dev F1 by dataset; * marks the best epoch so far.")
@@ -39,7 +42,8 @@ class Reporter:
             f"epoch {len(self._history.epochs) + 1}/{self._history.settings.epochs}",
             unit="batch",
             leave=False,
-            disable=None if _log.isEnabledFor(logging.INFO) else True,
+            file=console.stream(),
+            disable=not (console.is_watched() and _log.isEnabledFor(logging.INFO)),
         )
 
     def write_scalars(self) -> None:

@@ -1,6 +1,5 @@
 """Turns raw text into examples, by the labels that the model itself gives it."""
 
-import dataclasses
 import functools
 import logging
 from collections.abc import Sequence
@@ -9,16 +8,15 @@ import numpy as np
 
 from tfmtmd.model.config import Route
 from tfmtmd.model.stored import StoredModel
-from tfmtmd.tagging.ids import IdReader
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.text.spans import Sentence, Span
 from tfmtmd.text.units import chunks
 from tfmtmd.training.distribute.cluster import Cluster
-from tfmtmd.training.prepare.alignment import TokenCounts, align
+from tfmtmd.training.prepare.alignment import align, read_ids
 from tfmtmd.training.prepare.batches import TrainingSet
-from tfmtmd.training.prepare.examples import make_examples, read_ids
+from tfmtmd.training.prepare.examples import make_examples
 from tfmtmd.training.prepare.plan import Plan
-from tfmtmd.training.settings import Settings
+from tfmtmd.training.settings import OptimizationSettings
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +24,7 @@ _LINES_PER_EXAMPLE = 2
 _LEAST_PROBABILITY = 0.5
 
 
-def first_epoch(settings: Settings) -> int:
+def first_epoch(settings: OptimizationSettings) -> int:
     """Returns the first epoch of the second half, by when the model has something to teach."""
     return max(settings.epochs // 2, 1) + 1
 
@@ -34,29 +32,27 @@ def first_epoch(settings: Settings) -> int:
 def self_labelled(
     plan: Plan, model: StoredModel, cluster: Cluster, random: np.random.Generator
 ) -> list[TrainingSet]:
-    """Returns a feed for an epoch from each dataset's unlabelled text, if `model` is sure of any.
+    """Returns an epoch's examples from each dataset's unlabelled text, if `model` is sure of any.
 
     Only the chief labels, so that rounding cannot give the workers different batches.
     """
-    config, feeds = plan.config, []
-    for corpus, feed in zip(plan.corpora, plan.feeds, strict=True):
+    rules, drawn_sets = plan.config.rules, []
+    for corpus, own in zip(plan.corpora, plan.training_sets, strict=True):
         if not (lines := corpus.unlabelled):
             continue
-        drawn = random.choice(len(lines), _LINES_PER_EXAMPLE * feed.epoch_size)
+        drawn = random.choice(len(lines), _LINES_PER_EXAMPLE * own.epoch_size)
         texts = [lines[index] for index in drawn]
-        sure = cluster.on_chief(functools.partial(_sure_of, model, texts, feed.route))
-        _log.info("%s: self-training on %d of %d raw lines.", feed.name, len(sure), len(texts))
+        sure = cluster.on_chief(functools.partial(confident_labels, model, texts, own.route))
+        _log.info("%s: self-training on %d of %d raw lines.", own.name, len(sure), len(texts))
         if sentences := [Sentence(text, tuple(Span(*s) for s in spans)) for text, spans in sure]:
-            aligned = align(sentences, config.rules, feed.name, TokenCounts())
-            ids = read_ids(IdReader(config, plan.inputs.arrays), sentences, config.rules)
-            examples = make_examples(
-                feed.name, aligned, ids, config.heads[feed.route.head], config.rules.window
-            )
-            feeds.append(dataclasses.replace(feed, examples=examples, sample=1.0))
-    return feeds
+            aligned, ids = align(sentences, rules, own.name), read_ids(plan.read, sentences, rules)
+            tagset = plan.config.heads[own.route.head]
+            made = make_examples(own.name, aligned, ids, tagset, rules.window)
+            drawn_sets.append(TrainingSet(own.name, *made, own.route, own.lr))
+    return drawn_sets
 
 
-def _sure_of(
+def confident_labels(
     model: StoredModel, texts: Sequence[str], route: Route
 ) -> list[tuple[str, list[Span]]]:
     """Returns the texts that have spans, all of them likelier than not.

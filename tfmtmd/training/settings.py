@@ -1,22 +1,23 @@
-"""Everything that decides a training run. Each field is also a flag of `tfmtmd.train`."""
+"""Everything that decides a training run, in groups. Each field is a flag of `tfmtmd.train`."""
 
 import dataclasses
-import itertools
 import logging
+from collections.abc import Iterator
 from typing import Any
 
 from tfmtmd import errors, fields
 from tfmtmd.corpus.dataset import MEAN, Dataset
 from tfmtmd.errors import UserError
-from tfmtmd.fields import FACTOR, NOT_NEGATIVE, POSITIVE, RATE, SEED, between, setting
-from tfmtmd.text.rules import FOLDS, parse_folds
+from tfmtmd.fields import FACTOR, NOT_NEGATIVE, POSITIVE, RATE, SEED, setting
+from tfmtmd.model.inputs import INPUTS
+from tfmtmd.model.settings import ModelSettings
 
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
-    """The data, the model's shape and the recipe. "auto" and None are resolved from the data."""
+class DataSettings:
+    """The datasets, and where built-in corpora lie."""
 
     dataset: tuple[Dataset, ...] = setting(
         (),
@@ -25,48 +26,18 @@ class Settings:
     )
     manual_dir: str | None = setting(None, "A folder of corpus files, used before any download.")
     data_dir: str | None = setting(None, "Where TFDS keeps prepared corpora.")
-    init_from: str | None = setting(
-        None, "The folder of a trained model to continue from. It decides the model's shape."
-    )
 
-    unit: str = setting("auto", "What the model reads.", "auto", "char", "word")
-    normalize: str = setting(
-        "auto",
-        "Differences that the model does not see: any of width,case,digits, or none. auto is all "
-        "three for characters, and width,digits for words; with case too if --embeddings is in "
-        "lower case and --char_encoder or --word_shape keeps it in view.",
-    )
-    window: int = setting(512, "The most units that are read at once.", rule=between(16, 8192))
-    embedding_dim: int | None = setting(
-        None,
-        "The size of a unit's vector; by default that of --embeddings, or 100.",
-        rule=POSITIVE,
-    )
-    hidden_dim: int = setting(150, "The BiLSTM's states in each direction.", rule=POSITIVE)
-    projection: str = setting("mask", "What each domain has of its own.", "mask", "linear", "none")
-    decoders: str = setting("per_task", "What has a CRF of its own.", "per_task", "per_dataset")
-    default_domain: str | None = setting(
-        None, "The domain when tagging names none; by default the monitored or the first dataset's."
-    )
+    def __post_init__(self) -> None:
+        by_name = {spec.name: spec for spec in self.dataset}
+        for spec in self.dataset:
+            if spec != by_name[spec.name]:
+                _log.info("A later --dataset replaces %s; another name= keeps both.", spec)
+        object.__setattr__(self, "dataset", tuple(by_name.values()))
 
-    embeddings: str | None = setting(None, "A vector file that the units' vectors start from.")
-    freeze_embeddings: bool = setting(False, "Keep the vectors of --embeddings as they are.")
-    bigrams: str | None = setting(
-        None, "A vector file of character bigrams, which a character model then reads too."
-    )
-    freeze_bigrams: bool = setting(True, "Keep the vectors of --bigrams as they are.")
-    unseen_vectors: int = setting(
-        200_000,
-        "The most vectors to keep, from the top of each file, for what the training text lacks.",
-        rule=NOT_NEGATIVE,
-    )
-    lexicon: tuple[str, ...] = setting(
-        (),
-        "A list of `word [frequency] [class]` whose matches the model reads, or jieba for that "
-        "package's. Repeat it to merge several; of equal entries the first counts.",
-    )
-    char_encoder: bool = setting(False, "Let a word model read the characters of each word.")
-    word_shape: bool = setting(False, "Let a word model read capitals, digits and length.")
+
+@dataclasses.dataclass(frozen=True)
+class OptimizationSettings:
+    """The optimizer, its schedule, early stopping and the noise in a batch."""
 
     epochs: int = setting(30, "The most epochs to train.", rule=POSITIVE)
     batch_size: int = setting(
@@ -86,22 +57,19 @@ class Settings:
         10, "Epochs without a better dev score that make a plateau; 0 never.", rule=NOT_NEGATIVE
     )
     patience: int = setting(
-        20, "Epochs without a better dev score that end training; 0 never.", rule=NOT_NEGATIVE
+        20,
+        "Epochs without a better dev score that stop training early; 0 never.",
+        rule=NOT_NEGATIVE,
     )
     monitor: str = setting(MEAN, "The dataset whose dev F1 picks the best epoch, or mean.")
     unseen_dev: bool = setting(
         False, "Pick the best epoch on only those dev sentences that their training set lacks."
     )
-    embedding_dropout: float = setting(0.3, "Dropout on the embeddings.", rule=RATE)
-    state_dropout: float = setting(0.4, "Dropout on the BiLSTM's states.", rule=RATE)
-    recurrent_dropout: float = setting(
-        0.0, "Dropout on the BiLSTM's recurrent weights, drawn once a batch.", rule=RATE
-    )
     rare_dropout: float = setting(
         0.5, "How often a unit that occurs once stands in for the unknown ones.", rule=RATE
     )
     unknown_dropout: float = setting(
-        0.0, "How often any unit, its bigram or its matches are read as unknown.", rule=RATE
+        0.0, "How often a unit is read as unknown, by each table or word list.", rule=RATE
     )
     average: float = setting(
         0.0,
@@ -113,6 +81,14 @@ class Settings:
         "scaled", "The first weights: scaled by layer, or uniform in [-1, 1].", "scaled", "uniform"
     )
     seed: int = setting(1, "Decides every random choice.", rule=SEED)
+
+    def __post_init__(self) -> None:
+        fields.check(self)
+
+
+@dataclasses.dataclass(frozen=True)
+class HardwareSettings:
+    """Who does the arithmetic. These may change between two starts of one run."""
 
     crf: str = setting(
         "auto",
@@ -133,7 +109,7 @@ class Settings:
     )
     precision: str = setting(
         "float32",
-        "What the BiLSTM computes in. The weights and the CRF are always float32.",
+        "What the encoder computes in. The weights and the CRF are always float32.",
         *("float32", "mixed_bfloat16", "mixed_float16"),
     )
     distribute: str = setting(
@@ -147,44 +123,8 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        by_name = {spec.name: spec for spec in self.dataset}
-        for spec in self.dataset:
-            if spec != by_name[spec.name]:
-                _log.info("A later --dataset replaces %s; another name= keeps both.", spec)
-        object.__setattr__(self, "dataset", tuple(by_name.values()))
-        # An empty value takes back what a flagfile has set.
-        for name in ("init_from", "embeddings", "bigrams", "tpu"):
-            object.__setattr__(self, name, getattr(self, name) or None)
-        lists = tuple(itertools.takewhile(bool, reversed(self.lexicon)))[::-1]
-        object.__setattr__(self, "lexicon", lists)
+        object.__setattr__(self, "tpu", self.tpu or None)  # Empty takes back a flagfile's.
         fields.check(self)
-        if not self.dataset:
-            raise UserError(
-                "No corpus is named. Add --dataset=task=ner,domain=news,train=FILE, "
-                "or a --flagfile that has one."
-            )
-        if self.monitor not in (MEAN, *by_name):
-            raise errors.unknown("--monitor", self.monitor, (MEAN, *by_name))
-        if not self.init_from:
-            self._check_new_model()
-        for fold in self.folds if self.normalize != "auto" else ():
-            if fold not in FOLDS:
-                raise errors.unknown("--normalize", fold, (*FOLDS, "none"))
-        self._check_hardware()
-
-    def _check_new_model(self) -> None:
-        domains = dict.fromkeys(spec.domain for spec in self.dataset)
-        if self.default_domain not in (None, *domains):
-            raise errors.unknown("--default_domain", self.default_domain, domains)
-        if self.projection == "mask" and self.hidden_dim <= len(domains) > 1:
-            raise UserError(
-                f"--hidden_dim={self.hidden_dim} leaves no state for each of {len(domains)} "
-                "domains and one to share. Raise it, or use --projection=linear."
-            )
-        if self.freeze_embeddings and not self.embeddings:
-            raise UserError("--freeze_embeddings has nothing to freeze. Add --embeddings=FILE.")
-
-    def _check_hardware(self) -> None:
         on_tpu = self.distribute == "tpu"
         if self.tpu and not on_tpu:
             raise UserError("--tpu needs --distribute=tpu. Add that, or take it back with --tpu=.")
@@ -207,31 +147,81 @@ class Settings:
         }
         return next((f"--{name}={getattr(self, name)}" for name in needs if needs[name]), None)
 
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """All groups, and the rules that span them. "auto" and None are resolved from the data."""
+
+    data: DataSettings
+    model: ModelSettings
+    optimization: OptimizationSettings
+    hardware: HardwareSettings
+
+    def __post_init__(self) -> None:
+        if not self.dataset:
+            raise UserError(
+                "No corpus is named. Add --dataset=task=ner,domain=news,train=FILE, "
+                "or a --flagfile that has one."
+            )
+        monitors = (MEAN, *(spec.name for spec in self.dataset))
+        if self.optimization.monitor not in monitors:
+            raise errors.unknown("--monitor", self.optimization.monitor, monitors)
+        if not self.model.init_from:
+            self._check_new_model()
+
+    def _check_new_model(self) -> None:
+        model, domains = self.model, dict.fromkeys(spec.domain for spec in self.dataset)
+        if model.default_domain not in (None, *domains):
+            raise errors.unknown("--default_domain", model.default_domain, domains)
+        if model.projection == "mask" and model.hidden_dim <= len(domains) > 1:
+            raise UserError(
+                f"--hidden_dim={model.hidden_dim} leaves no state for each of {len(domains)} "
+                "domains and one to share. Raise it, or use --projection=linear."
+            )
+        if model.freeze_embeddings and not model.embeddings:
+            raise UserError("--freeze_embeddings has nothing to freeze. Add --embeddings=FILE.")
+
     @property
-    def folds(self) -> tuple[str, ...]:
-        """The members of a resolved `normalize`."""
-        return parse_folds(self.normalize)
+    def dataset(self) -> tuple[Dataset, ...]:
+        return self.data.dataset
 
     @classmethod
     def fields(cls) -> dict[str, dataclasses.Field[Any]]:
         """Returns every setting's field, by the name of its flag."""
-        return {field.name: field for field in dataclasses.fields(cls)}
+        return {field.name: field for group in GROUPS for field in dataclasses.fields(group)}
+
+    @classmethod
+    def create(cls, **values: Any) -> "Settings":
+        """Sorts values into their groups, by the names of their flags."""
+        if strangers := values.keys() - cls.fields().keys():
+            raise TypeError(f"No settings: {strangers}.")
+        names = ({f.name for f in dataclasses.fields(group)} & values.keys() for group in GROUPS)
+        groups = zip(GROUPS, names, strict=True)
+        return cls(*(group(**{name: values[name] for name in own}) for group, own in groups))
 
     def values(self) -> dict[str, Any]:
-        """Returns every setting, by the name of its flag."""
-        return {name: getattr(self, name) for name in self.fields()}
+        """Undoes `create`."""
+        return {name: value for group in vars(self).values() for name, value in vars(group).items()}
 
     def replace(self, **values: Any) -> "Settings":
-        return dataclasses.replace(self, **values)
+        return self.create(**self.values() | values)
+
+    def input_files(self) -> Iterator[tuple[str, str]]:
+        """Yields each file that an input is made from, after what such a file is called."""
+        for kind in INPUTS.values():
+            if kind.file and (given := getattr(self.model, str(kind.flag))):
+                yield from (
+                    (kind.file, path) for path in (given if isinstance(given, tuple) else [given])
+                )
 
     def to_json(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return values | {"dataset": list(map(str, self.dataset)), "lexicon": list(self.lexicon)}
+        values = self.values().items()
+        return {name: list(map(str, v)) if isinstance(v, tuple) else v for name, v in values}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Settings":
-        others = {name: value for name, value in values.items() if name != "dataset"}
-        return cls(tuple(map(Dataset.parse, values["dataset"])), **others)
+        """A setting that an older run lacks takes its default."""
+        return cls.create(**values | {"dataset": tuple(map(Dataset.parse, values["dataset"]))})
 
     def to_flags(self) -> str:
         """Returns the flagfile that gives these settings."""
@@ -241,3 +231,6 @@ class Settings:
             for item in (value if isinstance(value, list) else [value])
             if item is not None
         )
+
+
+GROUPS: tuple[type, ...] = (DataSettings, ModelSettings, OptimizationSettings, HardwareSettings)

@@ -1,12 +1,11 @@
 """What a model is taught in an epoch, and which weights stand for it afterwards."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
-from tfmtmd.model.features import columns_of
 from tfmtmd.model.stored import StoredModel
-from tfmtmd.training.averaging import Average
 from tfmtmd.training.distribute.cluster import Cluster
 from tfmtmd.training.folder import Arrays
 from tfmtmd.training.history import History
@@ -18,27 +17,55 @@ from tfmtmd.training.step.train_step import TrainStep
 
 # Reading a loss makes the host wait for the device.
 _STEPS_BETWEEN_CHECKS = 32
-# A word's spelling is never hidden: it is what is left to go by.
-_MAY_BE_UNKNOWN = ("embedding", "bigrams", "lexicon")
+_LOOKS_PER_EPOCH = 8
+
+
+class Average:
+    """A moving average of the weights, which scores higher and steadier than any one step's.
+
+    The weights of `t` epochs ago count `exp(-t / span)`.
+
+    It looks at them a few times an epoch: neighbouring steps differ too little to be worth a pass
+    over every table.
+
+    Attributes:
+        arrays: The average so far, by name; empty if `span` is 0.
+    """
+
+    def __init__(self, span: float) -> None:
+        self._span = span
+        self.arrays: dict[str, np.ndarray] = {}
+
+    def is_due(self, done: int, steps: int) -> bool:
+        """Tells whether to `add` once `done` of an epoch's `steps` are. The last step always is."""
+        return self._span > 0 and done * _LOOKS_PER_EPOCH % steps < _LOOKS_PER_EPOCH
+
+    def add(self, weights: Mapping[str, np.ndarray], epoch: int, done: int, steps: int) -> None:
+        """Takes in the weights after `done` of the `steps` of the epoch with this number."""
+        looks = min(_LOOKS_PER_EPOCH, steps)
+        age = epoch - 1 + done * looks // steps / looks
+        # Dividing by the total of all shares so far gives the random start none.
+        share = math.expm1(-1 / looks / self._span) / math.expm1(-age / self._span)
+        old = self.arrays or weights
+        self.arrays = {name: old[name] + share * (new - old[name]) for name, new in weights.items()}
 
 
 class Trainer:
-    """Takes a learner through epochs. Each follows from the seed, its number and the weights."""
+    """Takes a model through epochs. Each follows from the seed, its number and the weights."""
 
     def __init__(self, plan: Plan, cluster: Cluster) -> None:
         self._plan, self._cluster = plan, cluster
-        self.learner = TrainStep(plan.config, plan.settings, plan.first_weights(), cluster.strategy)
-        self.average = Average(plan.settings.average)
+        self._settings = settings = plan.settings.optimization
+        self.step = TrainStep(
+            plan.config, settings, plan.settings.hardware, plan.first_weights(), cluster.strategy
+        )
+        self.average = Average(settings.average)
         # Gives the frozen weights to every `model`, so that no epoch copies them.
-        self._first = self.learner.model.network.to_arrays()
-
-    def latest_weights(self) -> Arrays:
-        """Returns the learnt weights as the last step left them."""
-        return self.learner.model.network.to_arrays(frozen=False)
+        self._first = dict(self.step.model.to_stored().weights)
 
     def weights(self) -> Arrays:
         """Returns the learnt weights that are scored and kept: their average, if there is one."""
-        return self.average.arrays or self.latest_weights()
+        return self.average.arrays or self.step.weights()
 
     def model(self, weights: Arrays | None = None) -> StoredModel:
         """Returns the whole model with these learnt weights; by default with `weights()`."""
@@ -51,44 +78,44 @@ class Trainer:
             FloatingPointError: Training has diverged.
         """
         number = len(history.epochs) + 1
-        random = np.random.default_rng([self._plan.settings.seed, number])
-        self.learner.seed_dropout(random)
-        feeds, batches = self._draw(number, random)
+        random = np.random.default_rng([self._settings.seed, number])
+        self.step.seed_dropout(random)
+        sets, batches = self._draw(number, random)
 
         losses = []
         for done, batch in enumerate(reporter.track(batches), 1):
-            feed = feeds[batch.feed]
-            lr = feed.lr * history.lr_factor((done - 1) / len(batches))
-            losses.append(self.learner.learn(batch, feed.route, lr))
+            drawn = sets[batch.source]
+            lr = drawn.lr * history.lr_factor((done - 1) / len(batches))
+            losses.append(self.step(batch, drawn.route, lr))
             if done % _STEPS_BETWEEN_CHECKS == 0 and not math.isfinite(losses[-1]):
                 break
             if self.average.is_due(done, len(batches)):
-                self.learner.settle()
-                self.average.add(self.latest_weights(), number, done, len(batches))
+                self.step.settle()
+                self.average.add(self.step.weights(), number, done, len(batches))
 
-        totals, sentences = np.zeros((2, len(feeds)))
+        totals, sentences = np.zeros((2, len(sets)))
         for batch, loss in zip(batches, map(float, losses), strict=True):
             if not math.isfinite(loss):
-                raise FloatingPointError(f"The loss on {feeds[batch.feed].name} became {loss}")
-            totals[batch.feed] += loss
-            sentences[batch.feed] += np.count_nonzero(batch.lengths)
-        self.learner.settle()
-        if not all(np.isfinite(array).all() for array in self.latest_weights().values()):
+                raise FloatingPointError(f"The loss on {sets[batch.source].name} became {loss}")
+            totals[batch.source] += loss
+            sentences[batch.source] += np.count_nonzero(batch.lengths)
+        self.step.settle()
+        if not all(np.isfinite(array).all() for array in self.step.weights().values()):
             raise FloatingPointError("Some weights became NaN or infinite")
-        return (totals / sentences)[: len(self._plan.feeds)].tolist()
+        return (totals / sentences)[: len(self._plan.training_sets)].tolist()
 
     def _draw(
         self, number: int, random: np.random.Generator
     ) -> tuple[list[TrainingSet], list[Batch]]:
-        """Returns an epoch's feeds, the datasets' own first, and its batches."""
-        plan, settings = self._plan, self._plan.settings
-        feeds = list(plan.feeds)
+        """Returns an epoch's training sets, the datasets' own first, and its batches."""
+        plan, settings, config = self._plan, self._settings, self._plan.config
+        sets, rare = list(plan.training_sets), plan.inputs[0].rare
         if number >= first_epoch(settings):
-            feeds += self_labelled(plan, self.model(), self._cluster, random)
-        batches = draw_epoch(feeds, settings.batch_size, plan.rare * settings.rare_dropout, random)
+            sets += self_labelled(plan, self.model(), self._cluster, random)
+        rates = None if rare is None else rare * settings.rare_dropout
+        batches = draw_epoch(sets, settings.batch_size, rates, random)
         if settings.unknown_dropout:
-            columns = columns_of(plan.config)
-            inputs = [columns[name] for name in _MAY_BE_UNKNOWN if name in columns]
+            inputs = [config.columns[each.name] for each in config.inputs if each.may_be_unknown]
             for batch in batches:
                 hide_inputs(batch.ids, inputs, settings.unknown_dropout, random)
-        return feeds, batches
+        return sets, batches

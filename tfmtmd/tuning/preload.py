@@ -12,12 +12,12 @@ import threading
 import tqdm
 
 from tfmtmd import collector
-from tfmtmd.io import quiet
+from tfmtmd.io import console
 
 # Ctrl-C reaches the whole process group. The search answers it, and ends its child itself.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-with quiet.stderr_held(), collector.paused():
+with console.stderr_held(), collector.paused():
     import tensorflow as tf
 
     from tfmtmd.training.prepare import builders  # noqa: F401
@@ -33,5 +33,5 @@ tqdm.tqdm.set_lock(threading.RLock())
 
 def find_devices() -> None:
     """Gets the messages of TensorFlow's first look at the hardware over with."""
-    with quiet.stderr_held():
+    with console.stderr_held():
         tf.config.list_physical_devices()

@@ -21,11 +21,9 @@ class KerasTagger:
         self._model = keras.Sequential(
             [
                 keras.Input([None], dtype="int32"),
-                layers.Embedding(
-                    len(config.embedding.vocabulary) + 1, config.embedding.dim, mask_zero=True
-                ),
+                layers.Embedding(*config.inputs[0].weights()["embeddings"].shape, mask_zero=True),
                 layers.Dropout(config.embedding_dropout),
-                layers.Bidirectional(layers.LSTM(config.hidden_dim, return_sequences=True)),
+                layers.Bidirectional(layers.LSTM(config.encoder.hidden_dim, return_sequences=True)),
                 layers.Dropout(config.state_dropout),
                 layers.Dense(num_tags),
             ]
@@ -38,7 +36,7 @@ class KerasTagger:
         self._graph = tf.function(self._step, input_signature=[matrix, matrix, vector])
 
     def learn(self, batch: Batch) -> float:
-        return float(self._graph(batch.ids[:, :, 0], batch.tags, batch.lengths))
+        return float(self._graph(batch.ids[:, :, 0], batch.target.labels, batch.lengths))
 
     def _step(self, ids: tf.Tensor, tags: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:

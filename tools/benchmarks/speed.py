@@ -72,7 +72,8 @@ def _measure(values: flags.FlagValues) -> Iterator[Figure]:
     from benchmarks import tagging, training
 
     if values.dataset:
-        settings = Settings((Dataset.parse(values.dataset),), values.manual_dir, values.data_dir)
+        places = {"manual_dir": values.manual_dir, "data_dir": values.data_dir}
+        settings = Settings.create(dataset=(Dataset.parse(values.dataset),), **places)
         yield from training.measure(settings, values.rounds, limit)
     if values.model_dir:
         folders = values.model_dir, values.rich_model_dir

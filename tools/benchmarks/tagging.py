@@ -14,8 +14,8 @@ from typing import Any
 import tensorflow as tf
 
 from benchmarks.timing import Figure, Race
-from tfmtmd import Tagger
-from tfmtmd.network.model import Model
+from tfmtmd import Tagger, load_keras_model
+from tfmtmd.network.model import TaggerModel
 from tfmtmd.serving.saved_model import export
 from tfmtmd.tagging.predictor import Predictor
 
@@ -35,15 +35,15 @@ def measure(
     limit: float,
 ) -> Iterator[Figure]:
     """Tags `texts` for one task, by default the model's first, in each way that the table lists."""
-    model = Model.load(model_dir)
+    model = load_keras_model(model_dir)
     tagger, task = Tagger.load(model_dir), task or model.config.tasks[0]
-    ours: dict[str, tuple[Tag, Model]] = {
+    ours: dict[str, tuple[Tag, TaggerModel]] = {
         _PLAIN: (functools.partial(tagger.tag, task=task, scores=False), model),
         "spans and probabilities": (functools.partial(tagger.tag, task=task), model),
         "spans of all tasks": (functools.partial(tagger.tag, scores=False), model),
     }
     if rich_dir:
-        rich = Model.load(rich_dir)
+        rich = load_keras_model(rich_dir)
         ours["spans, more inputs"] = (
             functools.partial(Tagger.load(rich_dir).tag, task=task, scores=False),
             rich,
@@ -74,9 +74,9 @@ def measure(
     yield Figure("as one line, spans that a single pass finds too", _agreement(model, texts), "%")
 
 
-def _agreement(model: Model, texts: Sequence[str]) -> float:
+def _agreement(model: TaggerModel, texts: Sequence[str]) -> float:
     """Tags the texts run together, in the model's windows and in one that holds them all."""
-    line, stored = "".join(texts), model.snapshot()
+    line, stored = "".join(texts), model.to_stored()
     rules = dataclasses.replace(model.config.rules, window=len(line) + model.config.rules.window)
     whole = dataclasses.replace(stored, config=dataclasses.replace(model.config, rules=rules))
     windowed, single = (
@@ -85,8 +85,8 @@ def _agreement(model: Model, texts: Sequence[str]) -> float:
     return 200 * len(windowed & single) / max(len(windowed) + len(single), 1)
 
 
-def _peers(model: Model, task: str) -> Iterator[tuple[str, Tag]]:
-    is_plain = model.config.rules.unit == "char" and len(model.network.inputs) == 1
+def _peers(model: TaggerModel, task: str) -> Iterator[tuple[str, Tag]]:
+    is_plain = model.config.rules.unit == "char" and len(model.config.inputs) == 1
     if importlib.util.find_spec("torchcrf") and is_plain:
         from benchmarks.torch_peer import TorchTagger
 
@@ -118,10 +118,10 @@ def _exported(model_dir: str) -> Tag:
     return tag
 
 
-def _operations(model: Model) -> int:
+def _operations(model: TaggerModel) -> int:
     """Returns a unit's products and sums in the BiLSTM, but for those of its own vector."""
-    units = model.config.hidden_dim
-    return 2 * 8 * units * (units + sum(layer.dim for layer in model.network.inputs[1:]))
+    units = model.config.encoder.hidden_dim
+    return 2 * 8 * units * (units + sum(each.size for each in model.config.inputs[1:]))
 
 
 def _wait(tag: Tag, sentence: Sequence[str]) -> float:

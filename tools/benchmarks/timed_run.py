@@ -19,13 +19,13 @@ def main(started: float, args: list[str]) -> int:
     from tfmtmd.tagging.predictor import Predictor
     from tfmtmd.training.step.train_step import TrainStep
 
-    learn, tag = TrainStep.learn, Predictor.tag_sentences
+    learn, tag = TrainStep.__call__, Predictor.tag_sentences
     seconds: dict[Any, list[float]] = collections.defaultdict(list)
     found: dict[str, float] = {}
 
-    def timed_learn(learner: TrainStep, batch: Any, route: Any, lr: float) -> float:
+    def timed_learn(step: TrainStep, batch: Any, route: Any, lr: float) -> float:
         began = time.perf_counter()
-        loss = learn(learner, batch, route, lr)
+        loss = learn(step, batch, route, lr)
         seconds["step", route.head, batch.ids.shape].append(time.perf_counter() - began)
         found.setdefault("first_step", time.time() - started)
         return loss
@@ -36,7 +36,7 @@ def main(started: float, args: list[str]) -> int:
         seconds["dev", route, len(sentences)].append(time.perf_counter() - began)
         return spans
 
-    setattr(TrainStep, "learn", timed_learn)  # noqa: B010
+    setattr(TrainStep, "__call__", timed_learn)  # noqa: B010
     setattr(Predictor, "tag_sentences", timed_tag)  # noqa: B010
     status = train.main(args)
     # What the first call of a kind takes beyond a later one is tracing and compiling. A kind that

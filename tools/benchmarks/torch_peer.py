@@ -8,7 +8,7 @@ import torchcrf
 from torch.nn.utils import rnn
 
 from tfmtmd.model.config import Route
-from tfmtmd.network.model import Model
+from tfmtmd.network.model import TaggerModel
 from tfmtmd.training.prepare.batches import Batch
 
 _ILLEGAL = -1e4
@@ -28,27 +28,28 @@ class TorchTagger(torch.nn.Module):
             a little wrong, but oneDNN can run it.
     """
 
-    def __init__(self, model: Model, route: Route, packed: bool) -> None:
+    def __init__(self, model: TaggerModel, route: Route, packed: bool) -> None:
         super().__init__()
-        config, arrays = model.config, model.network.to_arrays()
-        tagset, crf = config.heads[route.head], model.network.crf(route.head)
+        config, arrays = model.config, model.to_stored().weights
+        tagset, crf = config.heads[route.head], model.crf(route.head)
         self._packed, self.tags = packed, tagset.names
-        self._ids = {key: index for index, key in enumerate(config.embedding.vocabulary, 1)}
+        self._ids = {
+            key: index for index, key in enumerate(vars(config.inputs[0])["vocabulary"], 1)
+        }
         self._folds = dict(config.rules.folds)
 
-        table = model.network.inputs[0](np.arange(len(self._ids) + 1)[:, None]).numpy()
+        table = model.encoder.input_layers[0](np.arange(len(self._ids) + 1)[:, None]).numpy()
         self.embedding = torch.nn.Embedding(*table.shape)
         self.embedding_dropout = torch.nn.Dropout(config.embedding_dropout)
-        self.lstm = torch.nn.LSTM(table.shape[1], config.hidden_dim, bidirectional=True)
+        self.lstm = torch.nn.LSTM(table.shape[1], config.encoder.hidden_dim, bidirectional=True)
         self.state_dropout = torch.nn.Dropout(config.state_dropout)
-        self.linear = torch.nn.Linear(2 * config.hidden_dim, crf.num_tags)
+        self.linear = torch.nn.Linear(2 * config.encoder.hidden_dim, crf.num_tags)
         self.crf = torchcrf.CRF(crf.num_tags)
 
-        kernel, bias, _ = model.network.emissions([route])
         weights = {
             "embedding.weight": table,
-            "linear.weight": kernel.numpy().T,
-            "linear.bias": bias.numpy(),
+            "linear.weight": model.emission(*route).numpy().T,
+            "linear.bias": crf.bias.numpy(),
             "crf.transitions": np.where(crf.legal_transitions, crf.transitions, _ILLEGAL),
             "crf.start_transitions": np.where(crf.legal_starts, crf.starts, _ILLEGAL),
             "crf.end_transitions": np.where(crf.legal_ends, crf.ends, _ILLEGAL),
@@ -57,7 +58,7 @@ class TorchTagger(torch.nn.Module):
             weights[f"lstm.weight_ih_{suffix}"] = arrays[f"bilstm/{side}_kernel"].T
             weights[f"lstm.weight_hh_{suffix}"] = arrays[f"bilstm/{side}_recurrent"].T
             weights[f"lstm.bias_ih_{suffix}"] = arrays[f"bilstm/{side}_bias"]
-            weights[f"lstm.bias_hh_{suffix}"] = np.zeros(4 * config.hidden_dim)
+            weights[f"lstm.bias_hh_{suffix}"] = np.zeros(4 * config.encoder.hidden_dim)
         self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         self._optimizer = torch.optim.Adam(self.parameters(), 0.004, fused=True)
 
@@ -74,7 +75,7 @@ class TorchTagger(torch.nn.Module):
     def learn(self, batch: Batch) -> float:
         """Takes a step on a batch that has no empty rows or columns."""
         self.train()
-        ids, tags = (torch.tensor(x.T).long() for x in (batch.ids[:, :, 0], batch.tags))
+        ids, tags = (torch.tensor(x.T).long() for x in (batch.ids[:, :, 0], batch.target.labels))
         states, mask = self(ids, torch.tensor(batch.lengths))
         loss = -self.crf(self.linear(states), tags, mask, reduction="mean")
         self._optimizer.zero_grad()

@@ -13,6 +13,7 @@ from tfmtmd.training.prepare.batches import Batch, draw_epoch
 from tfmtmd.training.prepare.plan import make_plan
 from tfmtmd.training.settings import Settings
 from tfmtmd.training.step.train_step import TrainStep
+from tfmtmd.training.targets import Tags
 
 _SENTENCES = 1500
 
@@ -20,37 +21,38 @@ _SENTENCES = 1500
 def measure(settings: Settings, rounds: int, limit: float) -> Iterator[Figure]:
     """Trains on a sample of the one dataset of `settings`. Drawing its batches is timed too."""
     plan = make_plan(settings)
-    config, feed = plan.config, plan.feeds[0]
-    feed = dataclasses.replace(feed, sample=min(_SENTENCES / len(feed.examples), 1))
+    config, data, optimization = plan.config, plan.training_sets[0], plan.settings.optimization
+    data = dataclasses.replace(data, sample=min(_SENTENCES / len(data.examples), 1))
 
     def batches() -> list[Batch]:
-        rates = np.zeros(len(plan.rare))
-        return draw_epoch([feed], settings.batch_size, rates, np.random.default_rng(0))
+        return draw_epoch([data], optimization.batch_size, None, np.random.default_rng(0))
 
     def epoch(learn: Callable[[Batch], float], trim: bool = False) -> Callable[[], object]:
         return lambda: [learn(_trimmed(batch) if trim else batch) for batch in batches()]
 
     rivals = {}
     for backend in ("native", "addons")[: 1 + addons.installed()]:
-        learner = TrainStep(config, dataclasses.replace(plan.settings, crf=backend), {})
-        learn = functools.partial(learner.learn, route=feed.route, lr=feed.lr)
+        hardware = dataclasses.replace(plan.settings.hardware, crf=backend)
+        step = TrainStep(config, optimization, hardware, {})
+        learn = functools.partial(step, route=data.route, lr=data.lr)
         rivals[f"--crf={backend}"] = epoch(learn)
     ours = list(rivals)
     if addons.installed():
         from benchmarks.keras_peer import KerasTagger
 
-        peer = KerasTagger(config, len(config.heads[feed.route.head].names))
+        peer = KerasTagger(config, len(config.heads[data.route.head].names))
         rivals["stock Keras"] = epoch(peer.learn, trim=True)
     if importlib.util.find_spec("torchcrf"):
         from benchmarks.torch_peer import TorchTagger
 
         for name, packed in (("PyTorch, padded", False), ("PyTorch, packed", True)):
-            rivals[name] = epoch(TorchTagger(learner.model, feed.route, packed).learn, trim=True)
+            rivals[name] = epoch(TorchTagger(step.model, data.route, packed).learn, trim=True)
 
     race = Race(rivals, rounds)
     size = sum(int(batch.lengths.sum()) for batch in batches())
     # Each weight of the BiLSTM is multiplied and added once forward, and twice on the way back.
-    operations = 6 * 8 * config.hidden_dim * (config.embedding.dim + config.hidden_dim)
+    units = config.encoder.hidden_dim
+    operations = 6 * 8 * units * (config.inputs[0].size + units)
     for name in rivals:
         speed = size / race.seconds(name)
         if name in ours:
@@ -65,6 +67,5 @@ def measure(settings: Settings, rounds: int, limit: float) -> Iterator[Figure]:
 def _trimmed(batch: Batch) -> Batch:
     """Spares a peer the filler rows and columns that keep the number of shapes down."""
     rows, time = np.count_nonzero(batch.lengths), batch.lengths.max()
-    return Batch(
-        batch.feed, batch.ids[:rows, :time], batch.tags[:rows, :time], batch.lengths[:rows]
-    )
+    tags = Tags(batch.target.labels[:rows, :time])
+    return Batch(batch.source, batch.ids[:rows, :time], tags, batch.lengths[:rows])

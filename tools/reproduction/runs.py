@@ -55,9 +55,9 @@ class Run:
     def stamp(self) -> str:
         """Returns a text that changes with the flags, and with any file that they name."""
         settings = self.settings()
-        names = [settings.embeddings, settings.bigrams, *settings.lexicon]
-        names += [name for s in settings.dataset for name in (s.train, s.dev, s.test, s.unlabelled)]
-        changed = [os.path.getmtime(name) for name in names if name and os.path.exists(name)]
+        names = [path for _, path in settings.input_files()]
+        names += [path for spec in settings.dataset for path in spec.files]
+        changed = [os.path.getmtime(name) for name in names if os.path.exists(name)]
         return f"{settings.to_flags()}# Files last changed at {changed}\n"
 
 

@@ -1,38 +1,48 @@
-"""What every kind of input has in common."""
+"""What the layers of all inputs have in common."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 import tensorflow as tf
 
-from tfmtmd.network.units import Units, id_table
+from tfmtmd.errors import UserError
+from tfmtmd.model.inputs import Input
+from tfmtmd.network.units import Units
 
 
-class Input(keras.layers.Layer):
-    """A way to describe a unit. Called on ids `[..., columns]`, it gives vectors `[..., dim]`.
+class InputLayer(keras.layers.Layer):
+    """Called on an input's ids `[..., columns]`, it gives their vectors `[..., size]`.
 
-    Text ends at `read`: all that follows it takes integers of a fixed shape.
-
-    Args:
-        name: What its weights are stored under.
-        dim: The size of the vector that a unit becomes.
-        vocabulary: The strings that `read` looks up in `self.table`, if any.
+    Each weight that the input declares is an attribute. As it stands, it serves a `Table`.
     """
 
-    def __init__(self, name: str, dim: int, vocabulary: Sequence[str] | None = None) -> None:
-        super().__init__(name=name)
-        self.dim = dim
-        self.table = None if vocabulary is None else id_table(vocabulary)
+    def __init__(self, declared: Input) -> None:
+        super().__init__(name=declared.name, dtype="float32")
+        self.declared: Any = declared
+        for name, (shape, initializer, trainable, dtype) in declared.weights().items():
+            start = initializer or keras.initializers.RandomNormal(stddev=shape[-1] ** -0.5)
+            setattr(
+                self, name, self.add_weight(shape, start, dtype, trainable=trainable, name=name)
+            )
+        self.built = True
 
-    def read(self, units: Units) -> tf.Tensor:
-        """Returns the ids `[units, columns]`."""
-        raise NotImplementedError
+    def call(self, ids: tf.Tensor) -> tf.Tensor:
+        return tf.gather(self.embeddings.value, ids[..., 0])
 
-    def look_up(self, keys: tf.Tensor) -> tf.Tensor:
-        assert self.table is not None
-        return self.table.lookup(keys)
+    def keys(self) -> Sequence[str] | None:
+        """Returns the strings that `read` looks up, if any. Entry `i` has id `i + 1`."""
+        return None
 
-    def add_rows(self, name: str, rows: int, dim: int) -> keras.Variable:
-        """Adds a table of learnt vectors, each about one long."""
-        initializer = keras.initializers.RandomNormal(stddev=dim**-0.5)
-        return self.add_weight((rows, dim), initializer, name=name)
+    def read(self, units: Units, table: tf.lookup.StaticHashTable) -> tf.Tensor:
+        """Does what the input's `reader` does, in core ops. `table` holds the `keys`."""
+        raise UserError(
+            f"The input {self.name} cannot read text in a graph, so the model cannot be exported. "
+            "Give its layer a `read` method."
+        )
+
+    def shaped_like(self, ids: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        """Gives the vectors of all units the leading axes of their ids."""
+        size = self.declared.size
+        shaped = tf.reshape(rows, tf.concat([tf.shape(ids)[:-1], [size]], axis=0))
+        return tf.ensure_shape(shaped, [*ids.shape[:-1], size])

@@ -1,63 +1,46 @@
 """The entries of a word list that each unit lies in."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from tfmtmd.model.config import Lexicon
-from tfmtmd.model.features import MATCH_COLUMNS, MATCH_DIM, MATCH_SLOTS
-from tfmtmd.network.inputs.base import Input
+from tfmtmd.model.inputs.lexicon import MATCH_COLUMNS, MATCH_DIM
+from tfmtmd.network.inputs.base import InputLayer
 from tfmtmd.network.units import Units, following, places
 
 
-class LexiconMatches(Input):
-    """Describes, for each length of match and place in it, the most frequent entry that fits.
+class LexiconLayer(InputLayer):
+    def keys(self) -> Sequence[str]:
+        return self.declared.symbols
 
-    An id is that entry's code, `1 + frequency band * classes + class`, or 0 for no match. The list
-    is a trie in two arrays; see `features.make_trie`.
-    """
-
-    def __init__(self, lexicon: Lexicon) -> None:
-        super().__init__("lexicon", MATCH_SLOTS * MATCH_DIM, lexicon.symbols)
-        self._radix = len(lexicon.symbols) + 1
-        self.bands = self.add_rows("bands", lexicon.bands, MATCH_DIM)
-        self.classes = self.add_rows("classes", len(lexicon.classes), MATCH_DIM)
-        self.edges, self.codes = (
-            self.add_weight((lexicon.edges,), "zeros", "int64", trainable=False, name=name)
-            for name in ("edges", "codes")
-        )
-        self.built = True
-
-    def read(self, units: Units) -> tf.Tensor:
-        starts, lengths, codes = self._matches(units)
+    def read(self, units: Units, table: tf.lookup.StaticHashTable) -> tf.Tensor:
+        starts, lengths, codes = self._matches(table.lookup(units.keys), following(units.counts))
         match, place = places(lengths)
         length = tf.gather(lengths, match)
         role = tf.where(tf.equal(place, 0), 0, tf.where(tf.equal(place, length - 1), 2, 1))
         column = tf.gather(
             MATCH_COLUMNS.ravel(), 3 * (tf.minimum(length, len(MATCH_COLUMNS)) - 1) + role
         )
-        cell = tf.cast(tf.gather(starts, match) + place, tf.int64) * MATCH_SLOTS
+        cell = tf.cast(tf.gather(starts, match) + place, tf.int64) * self.declared.columns
         best = tf.math.unsorted_segment_max(
             tf.gather(codes, match),
             cell + tf.cast(column, tf.int64),
-            tf.size(units.keys, tf.int64) * MATCH_SLOTS,
+            tf.size(units.keys, tf.int64) * self.declared.columns,
         )
-        return tf.reshape(tf.maximum(best, 0), [-1, MATCH_SLOTS])
+        return tf.reshape(tf.maximum(best, 0), [-1, self.declared.columns])
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         by_code = tf.reshape(self.bands[:, None] + self.classes, [-1, MATCH_DIM])
-        vectors = tf.gather(tf.pad(by_code, [[1, 0], [0, 0]]), ids)
-        joined = tf.reshape(vectors, tf.concat([tf.shape(ids)[:-1], [self.dim]], axis=0))
-        return tf.ensure_shape(joined, [*ids.shape[:-1], self.dim])
+        return self.shaped_like(ids, tf.gather(tf.pad(by_code, [[1, 0], [0, 0]]), ids))
 
-    def _matches(self, units: Units) -> list[tf.Tensor]:
+    def _matches(self, symbols: tf.Tensor, room: tf.Tensor) -> list[tf.Tensor]:
         """Walks the trie from every unit at once. Returns each match's start, length and code."""
-        symbols = tf.cast(self.look_up(units.keys), tf.int64)
-        room = following(units.counts)
+        symbols = tf.cast(symbols, tf.int64)
         edges, codes = self.edges.value.value(), self.codes.value.value()
 
         def extend(depth: tf.Tensor, starts: tf.Tensor, nodes: tf.Tensor, found: Any) -> Any:
-            wanted = nodes * self._radix + tf.gather(symbols, starts + depth)
+            wanted = nodes * self.declared.radix + tf.gather(symbols, starts + depth)
             edge = tf.raw_ops.LowerBound(sorted_inputs=edges[None, :-1], values=wanted[None])[0]
             exists = tf.equal(tf.gather(edges, edge), wanted)
             code = tf.cast(tf.gather(codes, edge), tf.int32)

@@ -10,8 +10,7 @@ from tfmtmd.dictionary.tracking import Tags
 from tfmtmd.layers import chain
 from tfmtmd.layers.crf import CRF
 from tfmtmd.model.config import Route
-from tfmtmd.network import forward
-from tfmtmd.network.model import Model
+from tfmtmd.network.model import TaggerModel
 from tfmtmd.serving.graph.constraints import Constraints
 from tfmtmd.serving.graph.windows import UNITS_PER_BATCH
 
@@ -30,7 +29,7 @@ class Backend:
     """Runs the network and the CRFs of some routes on a CPU.
 
     Attributes:
-        guides: A dictionary's guide for each of those CRFs that has one.
+        constraints: What a dictionary asks of each of those CRFs, if anything.
         rows: The size of the batches that it should get, if it has a fixed one.
         pins_text: Whether the work around it must be held on the host.
         specs: The type of one position's entry in what it returns.
@@ -42,11 +41,16 @@ class Backend:
     _dense = False
 
     def __init__(
-        self, model: Model, routes: Sequence[Route], guides: Mapping[str, Constraints] | None = None
+        self,
+        model: TaggerModel,
+        routes: Sequence[Route],
+        constraints: Mapping[str, Constraints] | None = None,
     ) -> None:
         self.model, self.routes = model, routes
         heads = [route.head for route in routes]
-        self.guides = {head: guides[head] for head in heads if guides and head in guides}
+        self.constraints = {
+            head: constraints[head] for head in heads if constraints and head in constraints
+        }
         widths = (tf.TensorSpec([self.decoder(head)[1].num_tags]) for head in heads)
         self.specs = [Decoded(tf.TensorSpec([], tf.int32), width, width) for width in widths]
         self.functions = list(map(self._trace, self._lengths()))
@@ -57,41 +61,42 @@ class Backend:
         """Decodes a batch of windows by every route.
 
         Args:
-            ids: What `Network.read` gave, `[batch, time, columns]`.
+            ids: What `Reader.read` gave, `[batch, time, columns]`.
             situations: Rows of `Tagset.allowed_by_situation`, `[batch, time]`.
             lengths: `[batch]`.
-            orders: The two results of `Constraints.orders` for each of `guides`, `[batch, time]`.
+            orders: The two results of `Constraints.orders` for each constraint, `[batch, time]`.
         """
         return self.functions[0](ids, situations, lengths, *orders)
 
     def decoder(self, head: str) -> tuple[Tags, CRF]:
         """Returns the tags and the CRF that a head is decoded by."""
-        if guide := self.guides.get(head):
-            return guide.tags, guide.crf
-        return self.model.config.heads[head], self.model.network.crf(head)
+        if constraint := self.constraints.get(head):
+            return constraint.tags, constraint.crf
+        return self.model.config.heads[head], self.model.crf(head)
 
     def _lengths(self) -> Sequence[int | None]:
         return [None]
 
     def _trace(self, length: int | None) -> Any:
-        columns = max(its_own.stop for its_own in self.model.network.columns.values())
+        columns = self.model.config.column_count
         shapes = [self.rows, length, columns], [self.rows, length], [self.rows]
-        orders = [[self.rows, length]] * 2 * len(self.guides)
+        orders = [[self.rows, length]] * 2 * len(self.constraints)
         specs = [tf.TensorSpec(shape, tf.int32) for shape in (*shapes, *orders)]
         return tf.function(self._decode, specs, autograph=False).get_concrete_function()
 
     def _decode(
         self, ids: tf.Tensor, situations: tf.Tensor, lengths: tf.Tensor, *orders: tf.Tensor
     ) -> list[Decoded]:
-        tag_scores = forward.dense_tag_scores if self._dense else forward.tag_scores
-        by_route = tag_scores(self.model.network, ids, lengths, self.routes)
-        by_head = dict(zip(self.guides, zip(orders[::2], orders[1::2], strict=True), strict=True))
+        by_route = self.model.served_scores(ids, lengths, self.routes, self._dense)
+        by_head = dict(
+            zip(self.constraints, zip(orders[::2], orders[1::2], strict=True), strict=True)
+        )
         decoded = []
         for route, scores in zip(self.routes, by_route, strict=True):
             (tagset, crf), rows = self.decoder(route.head), situations
-            if guide := self.guides.get(route.head):
+            if constraint := self.constraints.get(route.head):
                 rows, weighing = by_head[route.head]
-                scores = guide.steer(scores, rows, weighing)
+                scores = constraint.steer(scores, rows, weighing)
             allowed = tf.gather(tagset.allowed_by_situation(), rows)
             its_chain = crf.as_chain(scores, lengths, allowed)
             weights = chain.both_ways(*its_chain, in_logs=self._dense)
@@ -112,10 +117,13 @@ class TpuBackend(Backend):
     _dense = True
 
     def __init__(
-        self, model: Model, routes: Sequence[Route], guides: Mapping[str, Constraints] | None = None
+        self,
+        model: TaggerModel,
+        routes: Sequence[Route],
+        constraints: Mapping[str, Constraints] | None = None,
     ) -> None:
         self.rows = min(max(UNITS_PER_BATCH // model.config.rules.window, 1), _MOST_TPU_ROWS)
-        super().__init__(model, routes, guides)
+        super().__init__(model, routes, constraints)
 
     def __call__(
         self, ids: tf.Tensor, situations: tf.Tensor, lengths: tf.Tensor, *orders: tf.Tensor

@@ -1,4 +1,4 @@
-"""A dictionary's hold on a CRF, in core ops, for exports. `tagging.guide` is its twin."""
+"""A dictionary's hold on a CRF, in core ops, for exports. `tagging.constraints` is its twin."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Units to spans, in core ops, for exports. `tagging` is its twin in NumPy."""
+"""Units to spans, in core ops, for exports. `tagging.decoder` is its twin in NumPy."""
 
 from typing import NamedTuple
 
@@ -20,35 +20,35 @@ class FoundSpans(NamedTuple):
     probabilities: tf.Tensor
 
 
-def find_spans(core: Backend, units: Units) -> list[FoundSpans]:
-    """Returns the spans that each of the core's routes finds, from one pass of the BiLSTM."""
-    windows = Windows(core.model.config.rules, units.counts)
-    ids = tf.gather(core.model.network.read(units), windows.units)
+def find_spans(backend: Backend, units: Units, ids: tf.Tensor) -> list[FoundSpans]:
+    """Returns the spans that each of the backend's routes finds, from one pass of the encoder."""
+    windows = Windows(backend.model.config.rules, units.counts)
+    ids = tf.gather(ids, windows.units)
     situations = _situations(units, windows)
-    marks = {head: guide.mark(units) for head, guide in core.guides.items()}
+    marks = {head: constraint.mark(units) for head, constraint in backend.constraints.items()}
     orders = [
         column
-        for head, guide in core.guides.items()
-        for column in guide.orders(marks[head], situations, windows)
+        for head, constraint in backend.constraints.items()
+        for column in constraint.orders(marks[head], situations, windows)
     ]
 
     def decode(slots: tf.Tensor, lengths: tf.Tensor) -> list[tf.Tensor]:
         its_ids, its_situations, *others = (tf.gather(x, slots) for x in (ids, situations, *orders))
-        return tf.nest.flatten(core(its_ids, its_situations, lengths, *others))
+        return tf.nest.flatten(backend(its_ids, its_situations, lengths, *others))
 
     # The caller may keep text on the host, and a loop's body goes wherever the loop does.
     with tf.device(None):
-        results = windows.map(decode, tf.nest.flatten(core.specs), core.rows)
+        results = windows.map(decode, tf.nest.flatten(backend.specs), backend.rows)
 
     found = []
-    by_route = tf.nest.pack_sequence_as(core.specs, results)
-    for route, decoded in zip(core.routes, by_route, strict=True):
-        (tagset, crf), guide = core.decoder(route.head), core.guides.get(route.head)
+    by_route = tf.nest.pack_sequence_as(backend.specs, results)
+    for route, decoded in zip(backend.routes, by_route, strict=True):
+        (tagset, crf), constraint = backend.decoder(route.head), backend.constraints.get(route.head)
         decoded = _join(tagset, decoded, windows)
-        if guide:
-            decoded = decoded._replace(tags=guide.mend(decoded.tags, marks[route.head]))
+        if constraint:
+            decoded = decoded._replace(tags=constraint.mend(decoded.tags, marks[route.head]))
         log_probs = _log_probs(tagset, crf.move_scores(), decoded)
-        if guide:
+        if constraint:
             log_probs = tf.where(marks[route.head].forced < 0, log_probs, 0.0)
         found.append(_spans(tagset, units, decoded.tags, log_probs))
     return found

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 
 import tensorflow as tf
 
+from tfmtmd.model.config import ModelConfig
 from tfmtmd.network import units
-from tfmtmd.network.model import Model
+from tfmtmd.network.model import TaggerModel
 from tfmtmd.serving.graph.backends import BACKENDS, Backend
 from tfmtmd.serving.graph.constraints import Constraints
 from tfmtmd.serving.graph.decoder import FoundSpans, find_spans
@@ -15,37 +16,55 @@ Signature = Callable[[tf.Tensor], dict[str, tf.Tensor]]
 HOST = "/device:CPU:0"
 
 
+class Reader:
+    """Finds the ids of all of a model's inputs, as `ModelConfig.reader` does in NumPy.
+
+    Attributes:
+        tables: By input, its look-up table, which an export must store.
+    """
+
+    def __init__(self, model: TaggerModel) -> None:
+        self._layers = model.encoder.input_layers
+        keys = {layer.name: layer.keys() for layer in self._layers}
+        self.tables = {name: units.id_table(its) for name, its in keys.items() if its is not None}
+
+    def read(self, cut: units.Units) -> tf.Tensor:
+        return tf.concat([each.read(cut, self.tables.get(each.name)) for each in self._layers], 1)
+
+
 def make_backends(
-    model: Model, target: str, guides: Mapping[str, Constraints]
+    model: TaggerModel, target: str, constraints: Mapping[str, Constraints]
 ) -> dict[str, Backend]:
-    """Returns each domain's core, which has a route for every task."""
+    """Returns each domain's backend, which has a route for every task."""
     config = model.config
     return {
         domain: BACKENDS[target](
-            model, [config.route(task, domain) for task in config.tasks], guides
+            model, [config.route(task, domain) for task in config.tasks], constraints
         )
         for domain in config.domains
     }
 
 
-def make_signatures(model: Model, cores: Mapping[str, Backend]) -> dict[str, Signature]:
+def make_signatures(
+    config: ModelConfig, reader: Reader, backends: Mapping[str, Backend]
+) -> dict[str, Signature]:
     """Returns `DOMAIN`, for word models `DOMAIN_tokens`, and `serving_default`, traced."""
     signatures: dict[str, Signature] = {}
-    for domain, core in cores.items():
-        signatures |= _signatures_of(domain, core)
-    return signatures | {"serving_default": signatures[model.config.default_domain]}
+    for domain, backend in backends.items():
+        signatures |= _signatures_of(domain, reader, backend)
+    return signatures | {"serving_default": signatures[config.default_domain]}
 
 
-def _signatures_of(domain: str, core: Backend) -> dict[str, Signature]:
-    config = core.model.config
+def _signatures_of(domain: str, reader: Reader, backend: Backend) -> dict[str, Signature]:
+    config = backend.model.config
     # Left to itself, TensorFlow would put on a GPU every op that has a kernel there.
-    device = HOST if core.pins_text else None
+    device = HOST if backend.pins_text else None
 
     def answer(cut: units.Units) -> dict[str, tf.Tensor]:
-        found = find_spans(core, cut)
+        found = find_spans(backend, cut, reader.read(cut))
         return {
             f"{task}_{name}": output
-            for task, route, spans in zip(config.tasks, core.routes, found, strict=True)
+            for task, route, spans in zip(config.tasks, backend.routes, found, strict=True)
             for name, output in _dense(spans, config.heads[route.head].labels).items()
         }
 

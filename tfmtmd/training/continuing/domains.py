@@ -1,9 +1,8 @@
 """Gives a model new domains, each of which starts as a copy of an old one.
 
 Under a mask, dividing the same states among more domains would move every region. Instead the
-BiLSTM gains a region of states for each new domain, which leaves the old regions where they are.
-The new states copy those of an old domain: they have the same inputs, and as yet no other state
-reads them.
+encoder gains a region of states for each new domain, which leaves the old regions where they are.
+The new states copy those of an old domain.
 """
 
 from collections.abc import Mapping
@@ -11,20 +10,18 @@ from collections.abc import Mapping
 import numpy as np
 
 from tfmtmd.errors import UserError
-from tfmtmd.model.config import ModelConfig
+from tfmtmd.model.config import ModelConfig, prefixed, under
 from tfmtmd.model.regions import domain_regions, private_size
 from tfmtmd.training.folder import Arrays
-
-_GATES = 4
 
 
 def hidden_dim_for(old: ModelConfig, projection: str, domains: int) -> int:
     """Returns the states in each direction once the model has this many domains."""
     if projection != "mask" or not (added := domains - len(old.domains)):
-        return old.hidden_dim
-    if not (private := private_size(old.hidden_dim, len(old.domains))):
+        return old.encoder.hidden_dim
+    if not (private := private_size(old.encoder.hidden_dim, len(old.domains))):
         raise UserError("A model with one state has none for a mask. Use --projection=linear.")
-    return old.hidden_dim + added * private
+    return old.encoder.hidden_dim + added * private
 
 
 def donors(old: ModelConfig, new: ModelConfig) -> dict[str, str]:
@@ -38,14 +35,14 @@ def donors(old: ModelConfig, new: ModelConfig) -> dict[str, str]:
 
 
 def with_domains(old: ModelConfig, new: ModelConfig, weights: Mapping[str, np.ndarray]) -> Arrays:
-    """Returns the old BiLSTM, projection and CRFs, fitted to the new domains."""
-    layers = ("bilstm/", "projection/", "crf_")
+    """Returns the old encoder, projection and CRFs, fitted to the new domains."""
+    layers = (f"{old.encoder.name}/", "projection/", "crf_")
     arrays = {name: array for name, array in weights.items() if name.startswith(layers)}
     copied = [old.domains.index(donor) for donor in donors(old, new).values()]
     if new.projection == "mask":
         return _widened(old, _without_unread_rows(old, arrays), copied)
     if new.projection == "linear" and len(new.domains) > 1:
-        identity = np.eye(2 * old.hidden_dim, dtype=np.float32)[None]
+        identity = np.eye(old.encoder.size, dtype=np.float32)[None]
         matrices = arrays["projection/kernel"] if len(old.domains) > 1 else identity
         arrays["projection/kernel"] = np.concatenate([matrices, matrices[copied]])
     return arrays
@@ -57,7 +54,8 @@ def _tasks(config: ModelConfig, domain: str) -> set[str]:
 
 def _without_unread_rows(old: ModelConfig, arrays: Arrays) -> Arrays:
     """A CRF's weights for a domain that never trained it are random or stale: mere noise."""
-    regions, cleared = np.tile(domain_regions(old.hidden_dim, len(old.domains)), 2), {}
+    regions = domain_regions(old.encoder.hidden_dim, len(old.domains), old.encoder.directions)
+    cleared = {}
     for head in old.heads:
         trained = [old.domains.index(s.domain) for s in old.sources if s.head == head]
         name = f"crf_{head}/kernel"
@@ -67,15 +65,12 @@ def _without_unread_rows(old: ModelConfig, arrays: Arrays) -> Arrays:
 
 def _widened(old: ModelConfig, arrays: Arrays, copied: list[int]) -> Arrays:
     """Appends to each direction the private states of the domains with these indices."""
-    size, count = old.hidden_dim, len(old.domains)
+    if not copied:
+        return arrays
+    encoder, size, count = old.encoder, old.encoder.hidden_dim, len(old.domains)
     private = np.arange(size - count * private_size(size, count), size).reshape(count, -1)
     states = np.concatenate([np.arange(size), *private[copied]])
-
-    def in_each_of(parts: int) -> np.ndarray:
-        return (size * np.arange(parts)[:, None] + states).ravel()
-
-    wide = {n: a[..., in_each_of(_GATES)] for n, a in arrays.items() if n.startswith("bilstm/")}
-    for name in ("bilstm/forward_recurrent", "bilstm/backward_recurrent"):
-        wide[name] = np.pad(wide[name], [(0, len(states) - size), (0, 0)])
+    wide = prefixed(encoder.name, encoder.widen(under(encoder.name, arrays), states))
+    rows = (size * np.arange(encoder.directions)[:, None] + states).ravel()
     kernels = (f"crf_{head}/kernel" for head in old.heads)
-    return arrays | wide | {name: arrays[name][in_each_of(2)] for name in kernels}
+    return arrays | wide | {name: arrays[name][rows] for name in kernels}

@@ -1,16 +1,23 @@
-"""What a model keeps and gains above its inputs: datasets, domains and CRFs."""
+"""What a model keeps and gains above its inputs: datasets, domains, CRFs and their tags."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
 
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig, Source
 from tfmtmd.model.stored import StoredModel
+from tfmtmd.text.tagset import Tagset
 from tfmtmd.training.continuing.domains import donors, with_domains
-from tfmtmd.training.continuing.tags import PARTS, retagged
 from tfmtmd.training.folder import Arrays
 
 _log = logging.getLogger(__name__)
+
+_PARTS = ("kernel", "bias", "transitions", "starts", "ends")
+
+# The log of how much less likely a new label's span starts out.
+_HANDICAP = 3.0
 
 
 def joined_sources(old: ModelConfig, sources: Sequence[Source]) -> tuple[Source, ...]:
@@ -26,12 +33,12 @@ def joined_sources(old: ModelConfig, sources: Sequence[Source]) -> tuple[Source,
 
 
 def grown_weights(model: StoredModel, new: ModelConfig) -> Arrays:
-    """Returns the first weights from the BiLSTM up. Only the CRF of a new task is left out."""
+    """Returns the first weights from the encoder up. Only the CRF of a new task is left out."""
     old = model.config
     arrays = with_domains(old, new, model.weights)
     grown = dict(arrays)
     for head, parent in _parents(old, new).items():
-        parts = {part: arrays[f"crf_{parent}/{part}"] for part in PARTS}
+        parts = {part: arrays[f"crf_{parent}/{part}"] for part in _PARTS}
         moved = retagged(parts, old.heads[parent], new.heads[head])
         grown |= {f"crf_{head}/{part}": array for part, array in moved.items()}
     return grown
@@ -41,10 +48,10 @@ def report_growth(old: ModelConfig, new: ModelConfig, trained: Collection[str]) 
     """Logs what the model gains, and what the datasets named `trained` leave to drift."""
     for domain, donor in donors(old, new).items():
         _log.info("--init_from: the new domain %s starts as a copy of %s.", domain, donor)
-    if new.hidden_dim != old.hidden_dim:
+    if new.encoder.hidden_dim != old.encoder.hidden_dim:
         _log.info(
             "--init_from: the mask needs states for it, so --hidden_dim grows from %d to %d.",
-            *(old.hidden_dim, new.hidden_dim),
+            *(old.encoder.hidden_dim, new.encoder.hidden_dim),
         )
     parents = _parents(old, new)
     for head, tagset in new.heads.items():
@@ -96,3 +103,29 @@ def _warn_of_rerouting(old: ModelConfig, new: ModelConfig) -> None:
                 "tag it as before, ask for the domain %s.",
                 *(task, now, before),
             )
+
+
+def retagged(weights: Mapping[str, np.ndarray], old: Tagset, new: Tagset) -> Arrays:
+    """Returns the `_PARTS` of a CRF over the `new` tags from those of one over the `old`.
+
+    A new label starts as the mean of the old ones, less a handicap. A path through it then scores
+    less than the mean of the paths that have old labels in its place, so it is never the best one;
+    yet it starts with what the CRF knows of where spans lie.
+    """
+    mix = np.array([_shares(name, old) for name in new.names])
+    moved = {part: weights[part] @ mix.T for part in _PARTS}
+    moved["transitions"] = mix @ moved["transitions"]
+    # Within a span the label stays, so there the mean is of moves that keep theirs.
+    within = mix @ (weights["transitions"] * old.legal_transitions()) @ (mix > 0).T
+    is_new = np.array([name not in old.names for name in new.names])
+    goes_on = is_new & new.has_role("BI")
+    moved["transitions"][goes_on] = within[goes_on]
+    moved["bias"] -= _HANDICAP * (is_new & new.legal_starts())
+    return {part: array.astype(np.float32) for part, array in moved.items()}
+
+
+def _shares(name: str, old: Tagset) -> np.ndarray:
+    """Returns how much of each old tag goes into a tag. A new O is like a span of one unit."""
+    if name in old.names:
+        return np.array([name == other for other in old.names], float)
+    return old.has_role("S" if name == "O" else name[0]) / len(old.labels)

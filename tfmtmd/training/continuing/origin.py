@@ -1,20 +1,27 @@
 """The trained model that a run continues from. Its folder is only ever read."""
 
 import dataclasses
-import hashlib
-import json
 import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+from tfmtmd import errors
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
+from tfmtmd.model import stored
+from tfmtmd.model.inputs import INPUTS
 from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE, StoredModel, opened
-from tfmtmd.training.continuing.lineage import Lineage, lineage_through
-from tfmtmd.training.folder import RunFolder
+from tfmtmd.text.rules import parse_folds
+from tfmtmd.training.continuing.domains import hidden_dim_for
+from tfmtmd.training.folder import Lineage, RunFolder
+from tfmtmd.training.settings import Settings
 
 _log = logging.getLogger(__name__)
+
+# For each normalisation, a character that no other changes.
+_WITNESSES = {"width": "\uff0c", "case": "A", "digits": "1"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,11 +30,13 @@ class Origin:
 
     Attributes:
         model: With every weight checked.
+        fingerprint: A hash of it.
         lineage: The runs that made it.
         words: The training words of its segmentation datasets.
     """
 
     model: StoredModel
+    fingerprint: str
     lineage: Lineage
     words: dict[str, list[str]]
 
@@ -38,26 +47,71 @@ class Origin:
         try:
             with opened(folder) as model:
                 Predictor(model)
+            fingerprint = stored.fingerprint(folder, model)
         except UserError as error:
             raise UserError(f"--init_from: {error}") from None
         run = RunFolder(folder)
         try:
-            return cls(model, lineage_through(run), run.read_words())
+            return cls(model, fingerprint, run.read_lineage(), stored.read_words(run.path))
         except UserError as error:
             _log.warning("--init_from: going on without the records of its training. %s", error)
-            return cls(model, [None], {})
+            return cls(model, fingerprint, [None], {})
 
-    def fingerprint(self) -> str:
-        """Returns a hash of the model, wherever and however it is stored."""
-        digest = hashlib.sha256(json.dumps(self.model.config.to_json()).encode())
-        for _, array in sorted(self.model.weights.items()):
-            digest.update(array.tobytes())
-        return digest.hexdigest()
+    def defaults(self) -> dict[str, Any]:
+        """Returns what stands in for the defaults of settings that are not given."""
+        config, run = self.model.config, self.lineage[0]
+        # A model of one domain has no projection yet, and a mask would make it larger and slower.
+        projection = "none" if config.projection == "none" else "linear"
+        frozen = {k: v for k, v in (run.values() if run else {}).items() if k.startswith("freeze_")}
+        return {"projection": projection, "window": config.rules.window} | self.fixed() | frozen
+
+    def fixed(self) -> dict[str, Any]:
+        """Returns the settings that the model's weights depend on."""
+        config, folded = self.model.config, dict(self.model.config.rules.folds)
+        folds = [name for name, witness in _WITNESSES.items() if ord(witness) in folded]
+        values: dict[str, Any] = {"unit": config.rules.unit, "normalize": ",".join(folds) or "none"}
+        for each in config.inputs:
+            values |= each.fixed_settings()
+        values |= {"encoder": config.encoder.name, **config.encoder.fixed_settings()}
+        switches = (kind for kind in INPUTS.values() if kind.flag and not kind.file)
+        values |= {str(kind.flag): kind.name in config.columns for kind in switches}
+        values["extra_input"] = tuple(each.name for each in config.inputs if not each.flag)
+        if len(config.domains) > 1:
+            values["projection"] = config.projection
+        by_task = all(source.head == source.task for source in config.sources)
+        # Where each dataset is named after its task, the two choices make the same model.
+        if not (by_task and all(source.head == source.name for source in config.sources)):
+            values["decoders"] = "per_task" if by_task else "per_dataset"
+        return values
+
+    def fit_settings(self, settings: Settings) -> Settings:
+        """Resolves what the model decides, and refuses settings that contradict it."""
+        config, given, values = self.model.config, settings.model, self.fixed()
+        domains = dict.fromkeys((*config.domains, *(spec.domain for spec in settings.dataset)))
+        if given.default_domain not in (None, *domains):
+            raise errors.unknown("--default_domain", given.default_domain, domains)
+        grown = hidden_dim_for(config, given.projection, len(domains))
+        accepted = {name: [value, "auto", None] for name, value in values.items()}
+        accepted["hidden_dim"].append(grown)  # As resolved.flags has it.
+        if set(given.folds) == set(parse_folds(values["normalize"])):
+            accepted["normalize"].append(given.normalize)
+        if clashes := [name for name in values if getattr(given, name) not in accepted[name]]:
+            raise UserError(
+                f"The model in {given.init_from} has {_spelled(values, clashes)}, so it cannot be "
+                f"continued with {_spelled(vars(given), clashes)}. Leave that out: --init_from "
+                "takes over the model's shape."
+            )
+        for kind in INPUTS.values():
+            if kind.file and getattr(given, str(kind.flag)) and kind.name not in config.columns:
+                raise UserError(
+                    f"The model in {given.init_from} was trained without --{kind.flag}, and cannot "
+                    f"gain an input. Leave --{kind.flag} out, or train anew without --init_from."
+                )
+        return settings.replace(**values | {"hidden_dim": grown})
 
     def labels(self, task: str) -> set[str]:
         """Returns those that the model's CRFs have for a task; none if the task is new."""
-        config = self.model.config
-        return {x for s in config.sources if s.task == task for x in config.heads[s.head].labels}
+        return set(self.model.config.labels.get(task, ()))
 
     def words_with(self, words: Mapping[str, list[str]]) -> dict[str, list[str]]:
         """Adds the training words of new data, by dataset."""
@@ -65,6 +119,12 @@ class Origin:
             name: sorted({*self.words.get(name, ()), *words.get(name, ())})
             for name in {**self.words, **words}
         }
+
+
+def settings_from(given: Mapping[str, Any]) -> Settings:
+    """Completes the settings that a user gave. Under `init_from`, its model has the defaults."""
+    inherited = Origin.load(given["init_from"]).defaults() if given.get("init_from") else {}
+    return Settings.create(**inherited | dict(given))
 
 
 def check_spared(init_from: str | None, flag: str, folder: files.Place, *emptied: str) -> None:
@@ -103,3 +163,7 @@ def _within(inner: files.Place, outer: files.Place) -> bool:
         real = Path(os.path.realpath(inner))
         return any(_same(place, outer) for place in (real, *real.parents))
     return f"{inner}/".startswith(f"{outer}/")
+
+
+def _spelled(values: Mapping[str, Any], names: list[str]) -> str:
+    return " ".join(f"--{name}={str(values[name]).lower()}" for name in names)

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tfmtmd.errors import UserError
 from tfmtmd.training.distribute.job import Job, job_of
 from tfmtmd.training.distribute.strategies import make_strategy, summary
-from tfmtmd.training.settings import Settings
+from tfmtmd.training.settings import HardwareSettings
 
 _LOST_PEER = (
     tf.errors.AbortedError,
@@ -93,7 +93,7 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def joined(settings: Settings) -> Iterator[Cluster]:
+def joined(settings: HardwareSettings) -> Iterator[Cluster]:
     """Gives the cluster that the settings ask for, and words the loss of one of its workers."""
     job = job_of(settings.distribute)
     cluster = Cluster(job, make_strategy(settings, job))

@@ -8,15 +8,22 @@ import tensorflow as tf
 
 from tfmtmd.errors import UserError
 from tfmtmd.training.distribute.job import Job
-from tfmtmd.training.prepare.resolution import distribution
-from tfmtmd.training.settings import Settings
+from tfmtmd.training.settings import HardwareSettings
 
 _log = logging.getLogger(__name__)
 
 _PREAMBLE = ("Graph execution error", "Detected at node")
 
 
-def make_strategy(settings: Settings, job: Job) -> tf.distribute.Strategy:
+def distribution(settings: HardwareSettings) -> str:
+    """Resolves `--distribute`, which is needed before any data is read."""
+    if settings.distribute != "auto":
+        return settings.distribute
+    several = settings.engine != "kernels" and len(tf.config.get_visible_devices("GPU")) > 1
+    return "mirrored" if several else "one"
+
+
+def make_strategy(settings: HardwareSettings, job: Job) -> tf.distribute.Strategy:
     """Only `multi_worker` and `tpu` use the network. Both must come before any TensorFlow op."""
     if settings.distribute == "auto" and os.environ.get("TF_CONFIG"):
         _log.warning(
@@ -29,7 +36,7 @@ def make_strategy(settings: Settings, job: Job) -> tf.distribute.Strategy:
         case "multi_worker":
             return _multi_worker(job)
         case "tpu":
-            return _tpu(settings.tpu or "local")
+            return tpu_strategy(settings.tpu or "local")
     return tf.distribute.get_strategy()
 
 
@@ -65,7 +72,7 @@ def _multi_worker(job: Job) -> tf.distribute.Strategy:
 
 
 @functools.cache  # Initialising a TPU again would erase the models that are on it.
-def _tpu(name: str) -> tf.distribute.Strategy:
+def tpu_strategy(name: str) -> tf.distribute.Strategy:
     try:
         resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu=name)
         tf.config.experimental_connect_to_cluster(resolver)

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfmtmd.corpus import partial
 from tfmtmd.errors import UserError
-from tfmtmd.tagging.ids import bigram_key, bigram_numbers
+from tfmtmd.model.inputs.base import Reader
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.spans import Sentence, Span, Unknown, shared_span
 from tfmtmd.text.tokenizer import Tokenizer
@@ -39,51 +39,38 @@ class Aligned:
         return sum(span.end - span.start for span in self.spans) + unknown == self.length
 
 
-class TokenCounts:
-    """How often the training text has each unit and, if asked, each bigram and each code point."""
-
-    def __init__(self, bigrams: bool = False, points: bool = False) -> None:
-        self._asked = bigrams, points
-        self.units: collections.Counter[str] = collections.Counter()
-        self.bigrams: collections.Counter[str] = collections.Counter()
-        self.points: collections.Counter[int] = collections.Counter()
+class TokenCounts(collections.Counter[str]):
+    """How often the training text has each normalised unit."""
 
     def add(self, units: Units) -> None:
-        bigrams, points = self._asked
         cut = units.cut
         if (cut.ends - cut.starts == 1).all():
             found = np.unique(cut.points[cut.starts], return_index=True, return_counts=True)
             # The order of first occurrence settles ties in the vocabulary.
             ranked = np.array(found)[:, found[1].argsort()].tolist()
-            self.units.update({chr(point): count for point, _, count in zip(*ranked, strict=True)})
+            self.update({chr(point): count for point, _, count in zip(*ranked, strict=True)})
         else:
-            self.units.update(cut.spell())
-        if bigrams:
-            self.bigrams.update(
-                {bigram_key(n): k for n, k in _count(bigram_numbers(units)) if n >= 0}
-            )
-        if points:
-            self.points.update(dict(_count(cut.written)))
+            self.update(cut.spell())
 
 
 def align(
-    sentences: Sequence[Sentence], rules: TextRules, name: str, census: TokenCounts
+    sentences: Sequence[Sentence], rules: TextRules, name: str, counts: TokenCounts | None = None
 ) -> list[Aligned]:
-    """Cuts the sentences of the dataset `name` into units, and counts those into `census`."""
-    aligned = onto_units(sentences, rules, census)
+    """Cuts the sentences of the dataset `name` into units, and counts those into `counts`."""
+    aligned = onto_units(sentences, rules, counts)
     if rules.unit == "word":
         _report_misfits(sentences, aligned, name)
     return aligned
 
 
 def onto_units(
-    sentences: Sequence[Sentence], rules: TextRules, census: TokenCounts | None = None
+    sentences: Sequence[Sentence], rules: TextRules, counts: TokenCounts | None = None
 ) -> list[Aligned]:
     """Aligns any split, and neither refuses nor logs spans that cut a word."""
     aligned: list[Aligned] = []
     for chunk, units in cut_sentences(sentences, rules):
-        if census:
-            census.add(units)
+        if counts is not None:
+            counts.add(units)
         borders = itertools.pairwise(np.cumsum([0, *units.counts.tolist()]).tolist())
         starts, ends, spaces = units.starts, units.ends, units.cut.spaces
         for sentence, (first, last) in zip(chunk, borders, strict=True):
@@ -105,6 +92,11 @@ def cut_sentences(
             yield chunk, cut_texts(tokenizer, [sentence.text for sentence in chunk])
         else:
             yield chunk, cut_tokens(tokenizer, chunk)
+
+
+def read_ids(read: Reader, sentences: Sequence[Sentence], rules: TextRules) -> np.ndarray:
+    """Returns the ids of all the sentences, end to end."""
+    return np.concatenate([read(units) for _, units in cut_sentences(sentences, rules)])
 
 
 def _onto_characters(sentence: Sentence, spaces: np.ndarray) -> Aligned:
@@ -162,8 +154,3 @@ def _report_misfits(sentences: Sequence[Sentence], aligned: Sequence[Aligned], n
             "another span takes.",
             *(name, lost),
         )
-
-
-def _count(values: np.ndarray) -> Iterator[tuple[int, int]]:
-    distinct, counts = np.unique(values, return_counts=True)
-    return zip(distinct.tolist(), counts.tolist(), strict=True)

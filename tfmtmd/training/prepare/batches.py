@@ -2,39 +2,45 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tfmtmd.model.config import Route
-from tfmtmd.model.features import UNKNOWN_ID
-from tfmtmd.text.spans import Span
+from tfmtmd.model.inputs.base import UNKNOWN_ID
+from tfmtmd.training.targets import Target
 
 # A batch holds `batch_size` sentences up to this length, and as many units beyond it.
 _FULL_BATCH_LENGTH = 64
 
 
-class Example(NamedTuple):
-    """The ids `[units, columns]` and the tags of a sentence, or of a piece of a long one.
-
-    Where its labels are partial, `tags` picks for each unit one of the `sets` of `TagSets`.
-    """
+class Encoded(NamedTuple):
+    """The ids `[units, columns]` and the labels of a sentence, or of a piece of a long one."""
 
     ids: np.ndarray
-    tags: np.ndarray
-    sets: np.ndarray | None = None
+    labels: np.ndarray
 
 
 @dataclasses.dataclass(frozen=True)
 class TrainingSet:
-    """A dataset as training sees it: what it trains, how fast, and how much of it an epoch."""
+    """A dataset as training sees it.
 
-    examples: Sequence[Example]
+    Attributes:
+        name: The dataset's.
+        examples: Its sentences.
+        make_target: Says what their labels mean, once those of a batch are padded with zeros.
+        route: The projection and the CRF that it trains.
+        lr: How fast.
+        sample: The share of it that an epoch draws.
+    """
+
+    name: str
+    examples: Sequence[Encoded]
+    make_target: Callable[[np.ndarray], Target]
     route: Route
     lr: float
-    sample: float
-    name: str
+    sample: float = 1.0
 
     @property
     def epoch_size(self) -> int:
@@ -42,40 +48,12 @@ class TrainingSet:
 
 
 class Batch(NamedTuple):
-    """Padded examples from the feed with index `feed`. Filler rows have length 0.
+    """Padded examples from the training set with the index `source`. Filler rows have length 0."""
 
-    If any has partial labels, `tags` is booleans `[rows, time, tags]`: those that agree with them.
-    """
-
-    feed: int
+    source: int
     ids: np.ndarray
-    tags: np.ndarray
+    target: Target
     lengths: np.ndarray
-
-
-def cut_to_window(
-    length: int, spans: Sequence[Span], window: int
-) -> Iterator[tuple[int, int, Sequence[Span]]]:
-    """Cuts a sentence into pieces that fit a window, between spans unless one is too long itself.
-
-    Yields:
-        Each piece's start and end, and its spans with offsets into the piece.
-    """
-    if 0 < length <= window:
-        yield 0, length, spans
-        return
-    start = first = 0
-    while start < length:
-        end = min(start + window, length)
-        last = first
-        while last < len(spans) and spans[last].start < end:
-            last += 1
-        if last > first and spans[last - 1].end > end and spans[last - 1].start > start:
-            last -= 1
-            end = spans[last].start
-        inside = spans[first:last]
-        yield start, end, [Span(max(a - start, 0), min(b, end) - start, x) for a, b, x in inside]
-        start, first = end, last - bool(inside and inside[-1].end > end)
 
 
 def padded_length(length: int) -> int:
@@ -85,31 +63,34 @@ def padded_length(length: int) -> int:
 
 
 def draw_epoch(
-    feeds: Sequence[TrainingSet],
+    training_sets: Sequence[TrainingSet],
     batch_size: int,
-    unknown_rates: np.ndarray,
+    unknown_rates: np.ndarray | None,
     random: np.random.Generator,
 ) -> list[Batch]:
-    """Draws each feed's subsample, batches it by length, and alternates between the feeds.
+    """Draws each set's subsample, batches it by length, and alternates between the sets.
 
-    Each feed's batches are spread evenly over the epoch, so a small dataset is neither used up at
+    Each set's batches are spread evenly over the epoch, so a small dataset is neither used up at
     the start nor forgotten by the end.
 
     Args:
-        feeds: The datasets.
+        training_sets: The datasets.
         batch_size: The most sentences in a batch.
-        unknown_rates: For each unit's id, how often it is replaced by the unknown id.
+        unknown_rates: For each id of the first input, how often the unknown id replaces it.
         random: The source of every choice.
     """
     timed = []
-    for index, feed in enumerate(feeds):
-        order = random.permutation(len(feed.examples))
-        drawn = [feed.examples[i] for i in order[: feed.epoch_size]]
-        batches = list(_batch(index, drawn, batch_size))
+    for index, each in enumerate(training_sets):
+        order = random.permutation(len(each.examples))
+        drawn = [each.examples[i] for i in order[: each.epoch_size]]
+        batches = list(_batch(drawn, batch_size))
         for place, choice in enumerate(random.permutation(len(batches))):
-            ids = batches[choice].ids[:, :, 0]
-            ids[random.random(ids.shape) < unknown_rates[ids]] = UNKNOWN_ID
-            timed.append(((place + 0.5) / len(batches), batches[choice]))
+            ids, labels, lengths = batches[choice]
+            if unknown_rates is not None:
+                own = ids[:, :, 0]
+                own[random.random(own.shape) < unknown_rates[own]] = UNKNOWN_ID
+            batch = Batch(index, ids, each.make_target(labels), lengths)
+            timed.append(((place + 0.5) / len(batches), batch))
     return [batch for _, batch in sorted(timed, key=lambda pair: pair[0])]
 
 
@@ -122,20 +103,17 @@ def hide_inputs(
         ids[hidden[:, :, index], columns] = UNKNOWN_ID
 
 
-def _batch(feed: int, examples: list[Example], batch_size: int) -> Iterator[Batch]:
-    """Fills batches from the longest examples down, so only the last has filler rows."""
+def _batch(examples: list[Encoded], batch_size: int) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yields ids, labels and lengths, from the longest down, so only the last has filler rows."""
     examples = sorted(examples, key=lambda example: -padded_length(len(example.ids)))
     done = 0
     while done < len(examples):
         length = padded_length(len(examples[done].ids))
         rows = max(batch_size * _FULL_BATCH_LENGTH // max(length, _FULL_BATCH_LENGTH), 1)
-        ids = np.zeros((rows, length, examples[done].ids.shape[1]), np.int32)
-        tags = np.zeros((rows, length), np.int32)
+        ids, labels = (np.zeros((rows, length, *x.shape[1:]), x.dtype) for x in examples[done])
         lengths = np.zeros(rows, np.int32)
-        sets = None
         for row, example in enumerate(examples[done : done + rows]):
             lengths[row] = size = len(example.ids)
-            ids[row, :size], tags[row, :size] = example.ids, example.tags
-            sets = sets if example.sets is None else example.sets
-        yield Batch(feed, ids, tags if sets is None else sets[tags], lengths)
+            ids[row, :size], labels[row, :size] = example
+        yield ids, labels, lengths
         done += rows

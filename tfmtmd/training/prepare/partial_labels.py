@@ -6,6 +6,7 @@ import numpy as np
 
 from tfmtmd.text.spans import Span, Unknown
 from tfmtmd.text.tagset import Tagset
+from tfmtmd.training.targets import AllowedTags, Tags, Target
 
 
 class TagSets:
@@ -49,3 +50,7 @@ class TagSets:
             if joins_before and start in ends:
                 numbers[start - 1] += 2 * self._count
         return numbers
+
+    def target(self, numbers: np.ndarray) -> Target:
+        """A batch whose labels happen to be whole takes the cheaper loss."""
+        return Tags(numbers) if numbers.max() < self._count else AllowedTags(self.sets[numbers])

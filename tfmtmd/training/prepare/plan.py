@@ -2,28 +2,31 @@
 
 import collections
 import dataclasses
+import hashlib
+import json
 import logging
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
-from tfmtmd.model.config import ModelConfig, Source
-from tfmtmd.tagging.ids import IdReader
+from tfmtmd.model.config import ModelConfig, Source, prefixed
+from tfmtmd.model.encoders import ENCODERS
+from tfmtmd.model.inputs import Context, Prepared
+from tfmtmd.model.inputs.base import Reader
+from tfmtmd.model.inputs.pretrained import VectorFile
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.spans import labels_of
-from tfmtmd.training.continuing import flags, growth
-from tfmtmd.training.continuing.inputs import GrownInputs
+from tfmtmd.text.tagset import Tagset
+from tfmtmd.text.units import Units
+from tfmtmd.training.continuing import growth
 from tfmtmd.training.continuing.origin import Origin
-from tfmtmd.training.continuing.tables import check_size
-from tfmtmd.training.inputs import Inputs
 from tfmtmd.training.prepare import open_corpus
-from tfmtmd.training.prepare.alignment import Aligned, TokenCounts, align
+from tfmtmd.training.prepare.alignment import Aligned, TokenCounts, align, cut_sentences, read_ids
 from tfmtmd.training.prepare.batches import TrainingSet
-from tfmtmd.training.prepare.examples import make_examples, read_ids
-from tfmtmd.training.prepare.resolution import learning_rate, resolve
-from tfmtmd.training.prepare.tagsets import make_tagset
-from tfmtmd.training.pretrained import VectorFile
+from tfmtmd.training.prepare.examples import make_examples, make_tagset
+from tfmtmd.training.prepare.resolution import resolve
 from tfmtmd.training.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -37,24 +40,35 @@ class Plan:
         settings: With nothing left to resolve.
         config: The model to train.
         inputs: What it reads, with the weights that files give it.
+        read: Finds the ids of those inputs.
         corpora: One for each dataset.
-        feeds: The examples of each dataset.
-        rare: For each id, whether its unit occurs only once in training, and is new to the model.
+        training_sets: The examples of each dataset.
         origin: The model that it continues from, if any.
     """
 
     settings: Settings
     config: ModelConfig
-    inputs: Inputs
+    inputs: list[Prepared]
+    read: Reader
     corpora: list[Corpus]
-    feeds: list[TrainingSet]
-    rare: np.ndarray
+    training_sets: list[TrainingSet]
     origin: Origin | None = None
 
     def first_weights(self) -> dict[str, np.ndarray]:
         """Returns the weights that do not start at random, by name."""
         grown = growth.grown_weights(self.origin.model, self.config) if self.origin else {}
-        return self.inputs.arrays | grown
+        return _weights(self.inputs) | grown
+
+    def fingerprints(self) -> dict[str, str]:
+        """Returns by dataset a hash of its sentences, and by flag one of what its files gave."""
+        hashes = {corpus.spec.name: corpus.fingerprint() for corpus in self.corpora}
+        for each in self.inputs:
+            if each.covered:
+                digest = hashlib.sha256(json.dumps(vars(each.input)).encode())
+                for array in each.weights.values():
+                    digest.update(array.tobytes())
+                hashes[f"--{each.input.flag}"] = digest.hexdigest()
+        return hashes | ({"--init_from": self.origin.fingerprint} if self.origin else {})
 
 
 def make_plan(settings: Settings, tested: bool = True) -> Plan:
@@ -62,68 +76,100 @@ def make_plan(settings: Settings, tested: bool = True) -> Plan:
 
     A run that is not `tested` never reads its test data.
     """
-    origin = Origin.load(settings.init_from) if settings.init_from else None
+    data, model = settings.data, settings.model
+    origin = Origin.load(model.init_from) if model.init_from else None
     old = origin.model.config if origin else None
-    settings = flags.fitted(settings, old) if old else settings
-    places = settings.manual_dir, settings.data_dir
-    corpora = [open_corpus(spec, *places, tested) for spec in settings.dataset]
-    vectors = VectorFile(settings.embeddings) if settings.embeddings else None
+    settings = origin.fit_settings(settings) if origin else settings
+    corpora = [open_corpus(spec, data.manual_dir, data.data_dir, tested) for spec in data.dataset]
+    vectors = VectorFile(model.embeddings) if model.embeddings else None
     if old and vectors:
-        check_size(vectors, old.embedding)
+        vectors.check_size(settings.model.embedding_dim or 0)
     settings = resolve(settings, corpora, vectors)
-    rules = TextRules.create(settings.unit, settings.folds, settings.window)
+    model = settings.model
+
+    rules = TextRules.create(model.unit, model.folds, model.window)
     if old:  # Its tables may come from another version of Unicode.
         rules = dataclasses.replace(rules, folds=old.rules.folds, kinds=old.rules.kinds)
-    census = TokenCounts(bool(settings.bigrams or (old and old.bigrams)), settings.char_encoder)
-    aligned = [align(corpus.train, rules, corpus.spec.name, census) for corpus in corpora]
+    counts = TokenCounts()
+    aligned = [align(corpus.train, rules, corpus.spec.name, counts) for corpus in corpora]
     for corpus, sentences in zip(corpora, aligned, strict=True):
         _describe(corpus)
         if not any(sentence.length for sentence in sentences):
             raise UserError(
                 f"The training data of {corpus.spec.name} holds nothing but white space."
             )
-
     sources = tuple(
-        Source(s.name, s.task, s.domain, head=s.task if settings.decoders == "per_task" else s.name)
-        for s in settings.dataset
+        Source(s.name, s.task, s.domain, head=s.task if model.decoders == "per_task" else s.name)
+        for s in data.dataset
     )
-    by_head: dict[str, list[Aligned]] = collections.defaultdict(list)
-    for source, sentences in zip(sources, aligned, strict=True):
-        by_head[source.head] += sentences
-    known = old.heads if old else {}
-    heads = known | {
-        head: make_tagset(head, rows, known.get(head)) for head, rows in by_head.items()
-    }
-    given = settings, rules, census, vectors
-    inputs = GrownInputs(*given, origin.model) if origin else Inputs(*given)
+    heads = _heads(sources, aligned, old.heads if old else {})
+
+    def chunks() -> Iterator[Units]:
+        return (units for corpus in corpora for _, units in cut_sentences(corpus.train, rules))
+
+    context = Context(model, rules, counts, chunks, vectors, settings.optimization.seed)
+    inputs = _inputs(context, origin)
     config = ModelConfig(
         sources=growth.joined_sources(old, sources) if old else sources,
         heads=heads,
-        default_domain=str(settings.default_domain),
-        projection=settings.projection,
-        hidden_dim=settings.hidden_dim,
-        embedding_dropout=settings.embedding_dropout,
-        state_dropout=settings.state_dropout,
+        default_domain=str(model.default_domain),
         rules=rules,
-        **inputs.shapes,
+        inputs=tuple(each.input for each in inputs),
+        encoder=ENCODERS[model.encoder].create(model),
+        projection=model.projection,
+        embedding_dropout=model.embedding_dropout,
+        state_dropout=model.state_dropout,
     )
     if old:
         growth.report_growth(old, config, [source.name for source in sources])
 
-    reader = IdReader(config, inputs.arrays)
-    feeds = []
-    for source, corpus, sentences in zip(sources, corpora, aligned, strict=True):
-        ids = read_ids(reader, corpus.train, rules)
-        if inputs.has_files:
-            inputs.report_coverage(source.name, config, ids, read_ids(reader, corpus.dev, rules))
-        examples = make_examples(source.name, sentences, ids, heads[source.head], rules.window)
-        route = config.route(source.task, source.domain, source.name)
-        lr = learning_rate(settings, corpus.spec.lr)
-        feeds.append(TrainingSet(examples, route, lr, corpus.spec.sample, source.name))
-    once = {key for key, count in census.units.items() if count == 1}
-    once.difference_update(old.embedding.vocabulary if old else ())
-    rare = np.array([False, *(key in once for key in config.embedding.vocabulary)])
-    return Plan(settings, config, inputs, corpora, feeds, rare, origin)
+    plan = Plan(settings, config, inputs, config.reader(_weights(inputs)), corpora, [], origin)
+    for corpus, sentences in zip(corpora, aligned, strict=True):
+        plan.training_sets.append(_training_set(plan, corpus, sentences))
+    return plan
+
+
+def _heads(
+    sources: Sequence[Source], aligned: Sequence[list[Aligned]], known: Mapping[str, Tagset]
+) -> dict[str, Tagset]:
+    by_head: dict[str, list[Aligned]] = collections.defaultdict(list)
+    for source, sentences in zip(sources, aligned, strict=True):
+        by_head[source.head] += sentences
+    return {**known, **{h: make_tagset(h, rows, known.get(h)) for h, rows in by_head.items()}}
+
+
+def _inputs(context: Context, origin: Origin | None) -> list[Prepared]:
+    if origin:
+        model = origin.model
+        return [each.grow(model.weights_of(each), context) for each in model.config.inputs]
+    kinds = ENCODERS[context.settings.encoder].inputs(context.settings)
+    return [kind.prepare(context) for kind in kinds]
+
+
+def _weights(inputs: Sequence[Prepared]) -> dict[str, np.ndarray]:
+    return {k: v for each in inputs for k, v in prefixed(each.input.name, each.weights).items()}
+
+
+def _training_set(plan: Plan, corpus: Corpus, sentences: Sequence[Aligned]) -> TrainingSet:
+    spec, config = corpus.spec, plan.config
+    ids = read_ids(plan.read, corpus.train, config.rules)
+    if any(each.covered for each in plan.inputs):
+        _report_coverage(plan, spec.name, ids, read_ids(plan.read, corpus.dev, config.rules))
+    route = config.route(spec.task, spec.domain, spec.name)
+    made = make_examples(spec.name, sentences, ids, config.heads[route.head], config.rules.window)
+    lr = spec.lr or plan.settings.optimization.lr or 0
+    return TrainingSet(spec.name, *made, route, lr, spec.sample)
+
+
+def _report_coverage(plan: Plan, name: str, train: np.ndarray, dev: np.ndarray) -> None:
+    """Logs the share of a dataset's units that each file knows, from their ids."""
+    shares = []
+    for declared, _, covered, _ in plan.inputs:
+        if covered:
+            known = (covered(ids[:, plan.config.columns[declared.name]]) for ids in (train, dev))
+            both = " / ".join(f"{each.sum() / max(len(each), 1):.1%}" for each in known)
+            shares.append(f"--{declared.flag} {both}")
+    _log.info("%s: units covered in training / dev: %s.", name, ", ".join(shares))
 
 
 def _describe(corpus: Corpus) -> None:

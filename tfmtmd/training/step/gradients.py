@@ -1,135 +1,167 @@
 """A batch's loss and its gradients, by either engine."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
+from tfmtmd.kernels.crf import Chain
 from tfmtmd.layers import CRF
-from tfmtmd.network.network import Network
-from tfmtmd.training.settings import Settings
-from tfmtmd.training.step import kernel_ops
+from tfmtmd.layers.ops import numpy_op
+from tfmtmd.network.model import TaggerModel
+from tfmtmd.training.settings import HardwareSettings
+from tfmtmd.training.targets import Target
 
 Result = tuple[tf.Tensor, dict[str, Any]]
-"""The summed negative log-likelihood, and by path its gradient for each weight in use."""
+"""The summed loss, and its gradient for each weight in use, by the weight's stored name."""
+
+_CHAIN = ("transitions", "starts", "ends")
 
 
-def by_kernels(
-    network: Network,
-    settings: Settings,
-    head: str,
-    ids: tf.Tensor,
-    tags: tf.Tensor,
-    lengths: tf.Tensor,
-    domain: tf.Tensor,
-    recurrent_scale: tf.Tensor | None,
-) -> Result:
-    """Takes the padding out first, so that none of the work is spent on it."""
-    crf = network.crf(head)
-    live = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[1]))
-    with tf.GradientTape() as tape:
-        embedded = network.embed(tf.gather_nd(ids, live), training=True)
-        states = kernel_ops.encode(network, embedded, lengths, recurrent_scale)
-        scores = network.scores(network.state_dropout(states, training=True), domain, head)
-    if settings.crf == "native":
-        total, (d_scores, *d_chain) = kernel_ops.loss(
-            crf, scores, tf.gather_nd(tags, live), lengths
-        )
-    else:
-        total, (d_scores, *d_chain) = _padded_loss(crf, settings, scores, live, tags, lengths)
-    gradients = _by_path(kernel_ops.chain_weights(crf), d_chain)
-    below = [weight for weight in network.weights_in_use(head) if weight.path not in gradients]
-    return total, gradients | _by_path(below, tape.gradient(scores, below, d_scores))
+class Engine(NamedTuple):
+    """Differentiates the batches that train one CRF towards one kind of target.
 
-
-def by_graph(
-    network: Network,
-    settings: Settings,
-    head: str,
-    ids: tf.Tensor,
-    tags: tf.Tensor,
-    lengths: tf.Tensor,
-    domain: tf.Tensor,
-    recurrent_scale: tf.Tensor | None,
-    scale: tf.Variable | None = None,
-) -> Result:
-    """Looks up and draws outside the part that `--xla=on` compiles: on a CPU, XLA is slow at both.
-
-    The gradients, but not the loss, are multiplied by any `scale`.
+    Attributes:
+        batch_size: The most rows that a batch has.
+        scale: Multiplies the gradients of `by_graph`, but not its loss.
     """
-    with tf.GradientTape() as tape:
-        embedded = network.embed(ids, training=True)
-    ones = tf.ones([tf.shape(ids)[0], tf.shape(ids)[1], 2 * settings.hidden_dim])
-    noise = network.state_dropout(ones, training=True)
 
-    def loss(
-        embedded: tf.Tensor,
-        noise: tf.Tensor,
-        tags: tf.Tensor,
+    model: TaggerModel
+    head: str
+    target: type[Target]
+    hardware: HardwareSettings
+    batch_size: int
+    scale: tf.Variable | None = None
+
+    def __call__(
+        self, ids: tf.Tensor, labels: tf.Tensor, lengths: tf.Tensor, domain: tf.Tensor
+    ) -> Result:
+        run = self.by_kernels if self.hardware.engine == "kernels" else self.by_graph
+        return run(ids, labels, lengths, domain)
+
+    def by_graph(
+        self, ids: tf.Tensor, labels: tf.Tensor, lengths: tf.Tensor, domain: tf.Tensor
+    ) -> Result:
+        """Looks up and draws outside the part that `--xla=on` compiles: XLA is slow at both."""
+        model, encoder = self.model, self.model.encoder
+        noise = encoder.draw_noise()
+        with tf.GradientTape() as tape:
+            vectors = encoder.embed(ids, training=True)
+        ones = tf.ones([tf.shape(ids)[0], tf.shape(ids)[1], model.config.encoder.size])
+        kept = encoder.state_dropout(ones, training=True)
+
+        def loss(
+            vectors: tf.Tensor,
+            kept: tf.Tensor,
+            labels: tf.Tensor,
+            lengths: tf.Tensor,
+            domain: tf.Tensor,
+        ) -> tf.Tensor:
+            mask = tf.sequence_mask(lengths, tf.shape(vectors)[1])
+            states = tf.cast(encoder.encode(vectors, mask, True, **noise), tf.float32) * kept
+            return self._loss(model.scores(states, domain, self.head), labels, lengths)
+
+        weights, inputs = self._weights(), encoder.input_weights()
+        below = {name: weights.pop(name) for name in inputs if name in weights}
+        differentiate = self._with_gradients(loss, weights)
+        total, d_vectors, gradients = differentiate(vectors, kept, labels, lengths, domain)
+        return total, _in_order(weights, gradients) | tape.gradient(vectors, below, d_vectors)
+
+    def by_kernels(
+        self, ids: tf.Tensor, labels: tf.Tensor, lengths: tf.Tensor, domain: tf.Tensor
+    ) -> Result:
+        """Takes the padding out first, so that none of the work is spent on it."""
+        model, encoder, weights = self.model, self.model.encoder, self._weights()
+        noise = encoder.draw_noise()
+        live = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[1]))
+        with tf.GradientTape() as tape:
+            vectors = encoder.embed(tf.gather_nd(ids, live), training=True)
+            states = encoder.encode_packed(vectors, lengths, **noise)
+            scores = model.scores(encoder.state_dropout(states, training=True), domain, self.head)
+        chain = {name: weights.pop(name) for name in (f"crf_{self.head}/{k}" for k in _CHAIN)}
+        in_kernel = self.hardware.crf == "native" and self.target.kernel
+        run = self._kernel_loss if in_kernel else self._padded_loss
+        total, d_scores, d_chain = run(chain, scores, live, labels, lengths)
+        return total, _in_order(chain, d_chain) | tape.gradient(scores, weights, d_scores)
+
+    def _kernel_loss(
+        self,
+        chain: Mapping[str, keras.Variable],
+        scores: tf.Tensor,
+        live: tf.Tensor,
+        labels: tf.Tensor,
         lengths: tf.Tensor,
-        domain: tf.Tensor,
-    ) -> tf.Tensor:
-        states = network.encode(embedded, lengths, True, recurrent_scale) * noise
-        scores = network.scores(states, domain, head)
-        return -tf.reduce_sum(network.crf(head).log_likelihood(scores, tags, lengths))
+    ) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+        """Returns the loss at the `live` places, and its gradients for `scores` and `chain`."""
+        crf, kernel = self._crf, self.target.kernel
+        legal = crf.legal_transitions, crf.legal_starts, crf.legal_ends
+        weights = list(map(tf.convert_to_tensor, chain.values()))
 
-    differentiate = _with_gradients(loss, network.weights_above_inputs(head), settings, scale)
-    total, (d_embedded, *gradients) = differentiate(embedded, noise, tags, lengths, domain)
-    gradients += tape.gradient(embedded, network.input_weights(), d_embedded)
-    return total, _by_path(network.weights_in_use(head), gradients)
+        def run(*arrays: np.ndarray) -> list[np.ndarray]:
+            assert kernel
+            return kernel(Chain(*legal, *arrays[3:]), *arrays[:3])
+
+        specs = [tf.TensorSpec([]), *map(tf.TensorSpec.from_tensor, (scores, *weights))]
+        arguments = [scores, tf.gather_nd(labels, live), lengths, *weights]
+        total, d_scores, *d_chain = map(tf.negative, numpy_op(run, arguments, *specs))
+        return total, d_scores, d_chain
+
+    def _padded_loss(
+        self,
+        chain: Mapping[str, keras.Variable],
+        scores: tf.Tensor,
+        live: tf.Tensor,
+        labels: tf.Tensor,
+        lengths: tf.Tensor,
+    ) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+        """Does the same by the layer."""
+        if self.hardware.xla == "on":
+            labels, lengths = _to_few_shapes(labels, lengths, self.batch_size)
+        shape = tf.concat([tf.shape(labels, tf.int64)[:2], [self._crf.num_tags]], 0)
+        differentiate = self._with_gradients(self._loss, chain)
+        total, d_scores, d_chain = differentiate(
+            tf.scatter_nd(live, scores, shape), labels, lengths
+        )
+        return total, tf.gather_nd(d_scores, live), d_chain
+
+    @property
+    def _crf(self) -> CRF:
+        return self.model.crf(self.head)
+
+    def _weights(self) -> dict[str, keras.Variable]:
+        return {name: w for name, w in self.model.named_weights(self.head).items() if w.trainable}
+
+    def _loss(self, scores: tf.Tensor, labels: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        return -tf.reduce_sum(self.target.log_likelihood(self._crf, scores, labels, lengths))
+
+    def _with_gradients(
+        self, loss: Callable[..., tf.Tensor], weights: Mapping[str, keras.Variable]
+    ) -> Callable[..., Any]:
+        """Makes `loss` also return the gradients of its first argument and of `weights`."""
+
+        def differentiate(first: tf.Tensor, *others: tf.Tensor) -> Any:
+            with tf.GradientTape() as tape:
+                tape.watch(first)
+                total = loss(first, *others)
+            upstream = None if self.scale is None else tf.convert_to_tensor(self.scale)
+            gradients = tape.gradient(total, [first, *weights.values()], upstream)
+            d_first, *d_weights = map(tf.convert_to_tensor, gradients)
+            return total, d_first, d_weights
+
+        return tf.function(differentiate, autograph=False, jit_compile=self.hardware.xla == "on")
 
 
-def _padded_loss(
-    crf: CRF,
-    settings: Settings,
-    scores: tf.Tensor,
-    live: tf.Tensor,
-    tags: tf.Tensor,
-    lengths: tf.Tensor,
-) -> tuple[tf.Tensor, list[tf.Tensor]]:
-    """Does what `kernel_ops.loss` does, by the layer, for the `live` places of a batch."""
-    if settings.xla == "on":
-        tags, lengths = _to_few_shapes(tags, lengths, settings.batch_size)
-    shape = tf.concat([tf.shape(tags, tf.int64)[:2], [crf.num_tags]], 0)
-    scores = tf.scatter_nd(live, scores, shape)
-
-    def loss(scores: tf.Tensor, tags: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        return -tf.reduce_sum(crf.log_likelihood(scores, tags, lengths))
-
-    differentiate = _with_gradients(loss, kernel_ops.chain_weights(crf), settings)
-    total, (d_scores, *d_chain) = differentiate(scores, tags, lengths)
-    return total, [tf.gather_nd(d_scores, live), *d_chain]
+def _in_order(weights: Mapping[str, Any], gradients: list[tf.Tensor]) -> dict[str, tf.Tensor]:
+    return dict(zip(weights, gradients, strict=True))
 
 
-def _to_few_shapes(tags: tf.Tensor, lengths: tf.Tensor, batch_size: int) -> list[tf.Tensor]:
+def _to_few_shapes(labels: tf.Tensor, lengths: tf.Tensor, batch_size: int) -> list[tf.Tensor]:
     """Pads to 64, 128, 256... columns. A CRF loses less on padding than on compiling again."""
-    rows, time = tf.unstack(tf.shape(tags)[:2])
+    rows, time = tf.unstack(tf.shape(labels)[:2])
     sizes = tf.constant([64 << power for power in range(8)])
     columns = sizes[tf.searchsorted(sizes, [time])[0]]
     more_rows = tf.maximum(tf.minimum(batch_size * 96 // columns, batch_size) - rows, 0)
-    padding = [[0, more_rows], [0, columns - time], [0, 0]][: tags.shape.rank]
-    return [tf.pad(tags, padding), tf.pad(lengths, [[0, more_rows]])]
-
-
-def _with_gradients(
-    loss: Callable[..., tf.Tensor],
-    weights: Sequence[keras.Variable],
-    settings: Settings,
-    scale: tf.Variable | None = None,
-) -> Callable[..., Any]:
-    """Makes `loss` also return the gradients of its first argument and of `weights`."""
-
-    def differentiate(first: tf.Tensor, *others: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        with tf.GradientTape() as tape:
-            tape.watch(first)
-            total = loss(first, *others)
-        upstream = None if scale is None else tf.convert_to_tensor(scale)
-        gradients = tape.gradient(total, [first, *weights], upstream)
-        return total, list(map(tf.convert_to_tensor, gradients))
-
-    return tf.function(differentiate, autograph=False, jit_compile=settings.xla == "on")
-
-
-def _by_path(weights: Sequence[keras.Variable], gradients: Sequence[Any]) -> dict[str, Any]:
-    return {weight.path: gradient for weight, gradient in zip(weights, gradients, strict=True)}
+    padding = [[0, more_rows], [0, columns - time], *[[0, 0]] * (labels.shape.rank - 2)]
+    return [tf.pad(labels, padding), tf.pad(lengths, [[0, more_rows]])]

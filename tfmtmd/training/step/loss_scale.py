@@ -1,17 +1,16 @@
 """Keeps small gradients from vanishing in float16."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 _log = logging.getLogger(__name__)
 
 # The loss is a sum over sentences, so this is Keras's 2**15 for a mean over 32.
 _FIRST, _LEAST = 2.0**10, 2.0**-10
-_STEPS_TO_DOUBLE = 2000
+STEPS_TO_DOUBLE = 2000
 
 
 class LossScale:
@@ -25,21 +24,21 @@ class LossScale:
         self.factor = tf.Variable(_FIRST, trainable=False)
         self._sound_steps = tf.Variable(0, dtype=tf.int64, trainable=False)
         self._skipped = tf.Variable(0, dtype=tf.int64, trainable=False)
-        self._state = {"loss_scale/factor": self.factor, "loss_scale/steps": self._sound_steps}
+        self.state = {"loss_scale/factor": self.factor, "loss_scale/steps": self._sound_steps}
 
     def apply(self, update: Callable[[dict[str, Any]], None], scaled: dict[str, Any]) -> None:
         """Calls `update` with the true gradients, unless they have overflowed."""
         factor = tf.convert_to_tensor(self.factor)
-        gradients = {path: tf.scalar_mul(1 / factor, value) for path, value in scaled.items()}
+        gradients = {name: tf.scalar_mul(1 / factor, value) for name, value in scaled.items()}
         # What no scale can mend is let through, so that the run is seen to diverge.
         sound = tf.math.is_finite(tf.linalg.global_norm(list(gradients.values())))
         sound |= factor <= _LEAST
         tf.cond(sound, lambda: update(gradients), lambda: None)
 
         steps = (self._sound_steps + 1) * tf.cast(sound, tf.int64)
-        due = steps >= _STEPS_TO_DOUBLE
+        due = steps >= STEPS_TO_DOUBLE
         self.factor.assign(factor * tf.where(due, 2.0, tf.where(sound, 1.0, 0.5)))
-        self._sound_steps.assign(steps % _STEPS_TO_DOUBLE)
+        self._sound_steps.assign(steps % STEPS_TO_DOUBLE)
         self._skipped.assign_add(tf.cast(~sound, tf.int64))
 
     def report(self) -> None:
@@ -50,11 +49,3 @@ class LossScale:
                 *(skipped, self.factor.numpy()),
             )
             self._skipped.assign(0)
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return {name: variable.numpy() for name, variable in self._state.items()}
-
-    def assign_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Takes up a stored scale. A run that began in another precision has none."""
-        for name in self._state.keys() & arrays.keys():
-            self._state[name].assign(arrays[name])

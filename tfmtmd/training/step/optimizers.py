@@ -1,36 +1,66 @@
-"""The optimizers."""
+"""The optimizers, which give the values of Keras's.
+
+Keras's own sum the gradients over replicas, which is too late for clipping, and keep their state
+private, which `RowAdam` needs.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import keras
 import tensorflow as tf
 
 
-class Adam(keras.optimizers.Adam):
-    """Keras's Adam, with the same state and values, in one pass over each weight instead of ten."""
+class SGD:
+    """Updates `weights`, which it knows by their stored names.
 
-    def update_step(
-        self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor
-    ) -> None:
-        momentum, velocity = self.moments(variable)
+    Attributes:
+        state: What a checkpoint keeps, by name.
+    """
+
+    def __init__(self, weights: Mapping[str, keras.Variable]) -> None:
+        self.weights = weights
+        self.iterations = tf.Variable(0, dtype=tf.int64, trainable=False)
+        self.state = {"optimizer/iteration": self.iterations}
+
+    def apply(self, gradients: Mapping[str, tf.Tensor], lr: tf.Tensor) -> None:
+        """Takes one step, for those weights that have a gradient."""
+        for name, gradient in gradients.items():
+            self._update(name, gradient, lr)
+        self.iterations.assign_add(1)
+
+    def _update(self, name: str, gradient: tf.Tensor, lr: tf.Tensor) -> None:
+        self.weights[name].value.assign_sub(gradient * lr)
+
+
+class Adam(SGD):
+    """Takes one pass over each weight, where Keras's takes ten."""
+
+    beta_1, beta_2, epsilon = 0.9, 0.999, 1e-7
+
+    def __init__(self, weights: Mapping[str, keras.Variable]) -> None:
+        super().__init__(weights)
+        self.moments = {}
+        for name, weight in weights.items():
+            keys = [f"optimizer/{name.replace('/', '_')}_{key}" for key in ("momentum", "velocity")]
+            self.moments[name] = [tf.Variable(tf.zeros(weight.shape), False) for _ in keys]
+            self.state |= zip(keys, self.moments[name], strict=True)
+
+    def _update(self, name: str, gradient: tf.Tensor, lr: tf.Tensor) -> None:
+        momentum, velocity = self.moments[name]
         step = tf.cast(self.iterations + 1, tf.float32)
         tf.raw_ops.ResourceApplyAdam(
-            var=variable.handle,
+            var=self.weights[name].value.handle,
             m=momentum.handle,
             v=velocity.handle,
             beta1_power=self.beta_1**step,
             beta2_power=self.beta_2**step,
-            lr=learning_rate,
+            lr=lr,
             beta1=self.beta_1,
             beta2=self.beta_2,
             epsilon=self.epsilon,
             grad=gradient,
         )
-
-    def moments(self, variable: tf.Variable) -> tuple[tf.Variable, tf.Variable]:
-        index = self._get_variable_index(variable)
-        return self._momentums[index].value, self._velocities[index].value
 
 
 class RowAdam:
@@ -41,11 +71,12 @@ class RowAdam:
     and of how far they would have moved it, and makes them up before it is next read.
     """
 
-    def __init__(self, adam: Adam, table: keras.Variable) -> None:
-        self._adam, self._table = adam, table.value
-        self._momentum, self._velocity = adam.moments(table)
-        self._missed = tf.Variable(tf.zeros(table.shape[0]))
-        self._owed = tf.Variable(tf.zeros(table.shape[0]))  # Times momentum / sqrt(velocity).
+    def __init__(self, adam: Adam, name: str) -> None:
+        self._adam, self._table = adam, adam.weights[name].value
+        self._momentum, self._velocity = adam.moments[name]
+        self._missed = tf.Variable(tf.zeros(self._table.shape[0]))
+        # How far those would have moved it, in multiples of momentum / sqrt(velocity).
+        self._owed = tf.Variable(tf.zeros(self._table.shape[0]))
 
     def catch_up(self, ids: tf.Tensor | None = None) -> None:
         """Brings the rows with these ids up to date; by default all."""
@@ -59,11 +90,11 @@ class RowAdam:
             rows, momentum * self._adam.beta_1**missed, velocity * self._adam.beta_2**missed
         )
 
-    def update(self, gradient: tf.IndexedSlices) -> None:
+    def update(self, gradient: tf.IndexedSlices, lr: tf.Tensor) -> None:
         """Takes the step that `adam` has just taken. The rows must be distinct and caught up."""
         adam, rows, values = self._adam, gradient.indices, gradient.values
         step = tf.cast(adam.iterations, tf.float32)
-        rate = adam.learning_rate * tf.sqrt(1 - adam.beta_2**step) / (1 - adam.beta_1**step)
+        rate = lr * tf.sqrt(1 - adam.beta_2**step) / (1 - adam.beta_1**step)
         self._missed.assign_add(tf.ones_like(self._missed))
         self._owed.assign_add(
             rate * tf.exp(self._missed * math.log(adam.beta_1 / adam.beta_2**0.5))
@@ -87,20 +118,6 @@ class RowAdam:
             variable.scatter_update(tf.IndexedSlices(values, rows))
 
 
-def apply_locally(
-    optimizer: keras.optimizers.Optimizer,
-    gradients: Sequence[tf.Tensor],
-    weights: Sequence[keras.Variable],
-) -> None:
-    """Does what `optimizer.apply` does, except that it sums nothing over replicas.
-
-    That would come too late for clipping, which must see the sum.
-    """
-    for gradient, weight in zip(gradients, weights, strict=True):
-        optimizer.update_step(gradient, weight.value, optimizer.learning_rate)
-    optimizer.iterations.assign_add(1)
-
-
 def summed_by_row(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
     rows, index = tf.unique(gradient.indices)
     return tf.IndexedSlices(
@@ -108,4 +125,4 @@ def summed_by_row(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
     )
 
 
-OPTIMIZERS = {"adam": Adam, "sgd": keras.optimizers.SGD}
+OPTIMIZERS = {"adam": Adam, "sgd": SGD}

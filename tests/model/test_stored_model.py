@@ -3,52 +3,11 @@ import json
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from tests import support
 from tfmtmd import Tagger, UserError
 from tfmtmd.model.config import Source
-from tfmtmd.network import units
-from tfmtmd.network.model import Model
-
-
-@pytest.mark.parametrize("projection", ["mask", "linear", "none"])
-def test_gradients_reach_every_weight_in_use_and_no_other(projection):
-    network = support.random_model(projection=projection).network
-    ids, lengths = tf.constant([[[1], [2], [3], [4]]] * 8), tf.constant([4] * 8)
-    with tf.GradientTape() as tape:
-        states = network.encode(network.embed(ids, training=True), lengths, training=True)
-        scores = network.scores(states, 1, "ner")
-        loss = network.crf("ner").log_likelihood(scores, tf.zeros_like(ids[:, :, 0]), lengths)
-    weights = network.trainable_weights
-    gradients = dict(zip((w.path for w in weights), tape.gradient(loss, weights), strict=True))
-
-    used = {weight.path for weight in network.weights_above_inputs("ner")}
-    used |= {weight.path for weight in network.input_weights()}
-    assert used == {path for path in gradients if "crf_seg" not in path}
-    for path, gradient in gradients.items():
-        assert np.any(tf.convert_to_tensor(gradient)) if path in used else gradient is None
-    if projection == "linear":
-        news, social = tf.convert_to_tensor(gradients[network.projection.kernel.path])
-        assert (np.any(news), np.any(social)) == (False, True)
-    if projection == "mask":
-        rows = np.any(gradients[network.crf("ner").kernel.path], axis=1)
-        assert rows.tolist() == [True, True, False, False, True, True] * 2
-
-
-@pytest.mark.parametrize("unit", ["char", "word"])
-def test_every_input_gets_a_gradient_and_survives_saving(unit, tmp_path):
-    model = support.random_model(unit, rich=True)
-    cut = units.cut_texts(model.config.rules, units.to_tensor(["a b , Ab ab中文"]))
-    with tf.GradientTape() as tape:
-        embedded = model.network.embed(model.network.read(cut), training=False)
-    gradients = tape.gradient(embedded, model.network.input_weights())
-    assert all(np.any(tf.convert_to_tensor(gradient)) for gradient in gradients)
-
-    model.snapshot().save(tmp_path)
-    loaded = Model.load(tmp_path)
-    assert loaded.config == model.config
-    np.testing.assert_array_equal(loaded.network.embed(loaded.network.read(cut), False), embedded)
+from tfmtmd.model.stored import opened
 
 
 def test_a_task_uses_the_crf_of_its_dataset_then_of_its_domain_then_its_first():
@@ -63,16 +22,10 @@ def test_a_task_uses_the_crf_of_its_dataset_then_of_its_domain_then_its_first():
 def test_any_vocabulary_survives_saving(tmp_path):
     vocabulary = ["\n", " ", "\0", "a\0", '"', "\\", "[UNK]", "", "😀", "\u2028", "\ufeff", "x\ty"]
     model = support.random_model("word", vocabulary=vocabulary)
-    model.snapshot().save(tmp_path)
-    loaded = Model.load(tmp_path)
-    assert loaded.config == model.config
-    assert loaded.network.inputs[0].look_up(
-        units.to_tensor([*vocabulary, "a"])
-    ).numpy().tolist() == [
-        *range(1, 13),
-        0,
-    ]
-    np.testing.assert_equal(loaded.network.to_arrays(), model.network.to_arrays())
+    model.save(tmp_path)
+    with opened(tmp_path) as loaded:
+        assert loaded.config == model.config
+        np.testing.assert_equal(loaded.weights, model.weights)
 
 
 def newer(folder):
@@ -119,14 +72,14 @@ def truncate(path):
     ],
 )
 def test_a_folder_that_cannot_be_loaded_says_why(tmp_path, damage, message):
-    support.random_model().snapshot().save(tmp_path)
+    support.random_model().save(tmp_path)
     damage(tmp_path)
     with pytest.raises(UserError, match=message):
         Tagger.load(tmp_path)
 
 
 def test_a_changed_byte_in_the_weights_is_named_or_harmless(tmp_path):
-    support.random_model().snapshot().save(tmp_path)
+    support.random_model().save(tmp_path)
     whole, texts = (tmp_path / "weights.npz").read_bytes(), ["ab 中文"]
     wanted, chance, refused = Tagger.load(tmp_path).tag(texts), np.random.default_rng(0), 0
     # The archive's headers stand at both ends.
@@ -148,7 +101,7 @@ def test_loading_runs_no_code_from_the_folder(tmp_path):
         def __reduce__(self):
             return (tmp_path / "ran").touch, ()
 
-    support.random_model().snapshot().save(tmp_path)
+    support.random_model().save(tmp_path)
     np.savez(tmp_path / "weights.npz", **{"embedding/embeddings": np.array([Payload()])})
     with pytest.raises(UserError, match="is damaged"):
         Tagger.load(tmp_path)

@@ -1,16 +1,17 @@
-"""The numeric cores by themselves."""
+"""The numeric backends by themselves."""
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from tests import support
+from tfmtmd.network.model import TaggerModel
 from tfmtmd.serving.graph.backends import Backend, TpuBackend, bucket_lengths
 
 
 @pytest.mark.parametrize(("unit", "window"), [("char", 40), ("word", 16)])
-def test_each_tpu_core_compiles_under_xla_and_matches_the_ordinary_path(unit, window):
-    model = support.random_model(unit, window, rich=True)
+def test_each_tpu_function_compiles_under_xla_and_matches_the_ordinary_path(unit, window):
+    model = TaggerModel.from_stored(support.random_model(unit, window, rich=True))
     routes = [model.config.route(task) for task in model.config.tasks]
     (ordinary,) = Backend(model, routes).functions
     chance = np.random.default_rng(0)

@@ -1,15 +1,13 @@
-"""Starts a table of the model from a vector file."""
+"""Takes from a file of pretrained vectors those that a model can look up."""
 
 import collections
 import itertools
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from tfmtmd.errors import UserError
-from tfmtmd.model.config import Embedding
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.tokenizer import Tokenizer
 from tfmtmd.vectors.files import read_blocks
@@ -17,14 +15,6 @@ from tfmtmd.vectors.files import read_blocks
 _log = logging.getLogger(__name__)
 
 _NAMES = {("char", 1): "one character", ("char", 2): "two characters", ("word", 1): "one token"}
-
-
-class Table(NamedTuple):
-    """An embedding, its first vectors by id, and for each id whether the file gave its vector."""
-
-    embedding: Embedding
-    matrix: np.ndarray
-    given: np.ndarray
 
 
 class VectorFile:
@@ -44,8 +34,16 @@ class VectorFile:
         self.dim = first.dim
         self.is_lower_case = "".join(filter(str.isalpha, first.words)).islower()
 
+    def check_size(self, continued: int) -> None:
+        """Refuses vectors that are not of the size that the model of `--init_from` reads."""
+        if self.dim != continued:
+            raise UserError(
+                f"{self.path} has vectors of size {self.dim}, and the model of --init_from reads "
+                f"{continued}. Leave the file out: the model has its own vectors."
+            )
+
     def select(
-        self, rules: TextRules, seen: Mapping[str, int], width: int, limit: int
+        self, rules: TextRules, seen: Collection[str], width: int, limit: int
     ) -> dict[str, np.ndarray]:
         """Returns vectors by normalised key: of all that training sees, and of some others.
 
@@ -90,25 +88,6 @@ class VectorFile:
             *(self.path, len(kept), self.dim, limit - room, reasons),
         )
         return kept
-
-
-def make_table(
-    vectors: Mapping[str, np.ndarray], seen: Sequence[str], freeze: bool, seed: int
-) -> Table:
-    """Lays out a table for `seen` and `vectors`. Only what training sees can be learnt.
-
-    What the file lacks starts at random, spread like the rest, and is learnt even under `freeze`.
-    """
-    learnt = dict.fromkeys(key for key in seen if not (freeze and key in vectors))
-    vocabulary = (*learnt, *(key for key in vectors if key not in learnt))
-    given = np.array([False, *(key in vectors for key in vocabulary)])
-    known = np.stack([vectors[key] for key in vocabulary if key in vectors])
-    matrix = np.empty((len(given), known.shape[1]), np.float32)
-    matrix[given] = known
-    matrix[~given] = np.random.default_rng(seed).normal(0, known.std(), matrix[~given].shape)
-    return Table(
-        Embedding(vocabulary, known.shape[1], len(vocabulary) - len(learnt)), matrix, given
-    )
 
 
 def _keys(words: Sequence[str], rules: TextRules, width: int) -> Iterator[str | None]:

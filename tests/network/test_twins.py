@@ -6,10 +6,11 @@ import tensorflow as tf
 
 from tests import support
 from tfmtmd.network import units as graph_units
+from tfmtmd.network.model import TaggerModel
 from tfmtmd.serving.graph.backends import Backend
 from tfmtmd.serving.graph.decoder import find_spans
+from tfmtmd.serving.graph.signatures import Reader
 from tfmtmd.tagging import network
-from tfmtmd.tagging.ids import IdReader
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.text import units
 from tfmtmd.text.spans import Sentence
@@ -24,26 +25,18 @@ def model(request):
     return support.random_model(request.param[0], 16, request.param[1], rich=True)
 
 
-@pytest.mark.parametrize("texts", [TEXTS, [""], []], ids=len)
-def test_every_input_gives_the_same_ids(model, texts):
-    rules = model.config.rules
-    ours = IdReader(model.config, model.snapshot().weights).read(
-        units.cut_texts(Tokenizer(rules), texts)
-    )
-    theirs = model.network.read(graph_units.cut_texts(rules, graph_units.to_tensor(texts)))
-    np.testing.assert_array_equal(ours, theirs, strict=True)
-
-
 def test_spans_and_probabilities_are_the_same_across_windows_and_runs(model, monkeypatch):
-    monkeypatch.setattr(network, "_UNITS_PER_RUN", 500)
+    monkeypatch.setattr(network, "UNITS_PER_RUN", 500)
     routes = [model.config.route(task, "social") for task in ("seg", "ner")]
-    core = Backend(model, routes)
+    keras_model = TaggerModel.from_stored(model)
+    backend, reader = Backend(keras_model, routes), Reader(keras_model)
 
     @tf.function(autograph=False)
     def graph(texts):
-        return find_spans(core, graph_units.cut_texts(model.config.rules, texts))
+        cut = graph_units.cut_texts(model.config.rules, texts)
+        return find_spans(backend, cut, reader.read(cut))
 
-    found = Predictor(model.snapshot()).find(TEXTS, routes, True)
+    found = Predictor(model).find(TEXTS, routes, True)
     for route, ours, theirs in zip(routes, found, graph(graph_units.to_tensor(TEXTS)), strict=True):
         assert len(ours.starts) > 100
         assert [*ours[:3]] == [column.numpy().tolist() for column in theirs[:3]]

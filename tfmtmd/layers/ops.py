@@ -1,6 +1,6 @@
-"""A loop over time that a GPU runs without waiting for the host."""
+"""Two things that a graph needs of TensorFlow in a form that it does not offer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -29,3 +29,14 @@ def scan(
 
     start = (0, state, tf.TensorArray(dtype, time))
     return tf.while_loop(lambda done, *_: done < time, advance, start)[-1].stack()
+
+
+def numpy_op(
+    function: Callable[..., Any], arguments: Sequence[tf.Tensor], *specs: tf.TensorSpec
+) -> list[tf.Tensor]:
+    """Calls a kernel, with results of known shapes. Such a graph runs in this process only."""
+    results = tf.numpy_function(function, arguments, [spec.dtype for spec in specs], stateful=False)
+    results = tf.nest.flatten(results)
+    for result, spec in zip(results, specs, strict=True):
+        result.set_shape(spec.shape)
+    return results

@@ -1,0 +1,151 @@
+"""What a word looks like, which is all that is known of one that training never saw."""
+
+import collections
+import dataclasses
+import functools
+import sys
+
+import numpy as np
+
+from tfmtmd.model.inputs.base import (
+    Arrays,
+    Context,
+    Embedder,
+    Input,
+    Prepared,
+    Reader,
+    Table,
+    Weight,
+)
+from tfmtmd.text.rules import Pairs, Shape, TextRules, check_pairs, shapes
+from tfmtmd.text.units import Units, places
+
+PADDING, UNKNOWN_CHARACTER = 0, 1
+SHAPE_LENGTHS = 5
+_POINTS = sys.maxunicode + 1
+_CHARACTER_DIM, _FILTERS, _FILTER_WIDTH = 32, 64, 3
+
+
+@dataclasses.dataclass(frozen=True)
+class Characters(Input):
+    """Convolves a word's characters and keeps each filter's maximum: a character CNN.
+
+    Of a word with more than 20 characters it reads the first ten and the last ten. Padding has a
+    vector too, by which a filter tells the word's two ends.
+
+    Attributes:
+        alphabet: Sorted pairs of a code point and its id, which is above `UNKNOWN_CHARACTER`.
+    """
+
+    alphabet: Pairs
+
+    name, flag, unit, columns = "characters", "char_encoder", "word", 20
+
+    @classmethod
+    def prepare(cls, context: Context) -> Prepared:
+        return Prepared(cls(_alphabet(context)))
+
+    def grow(self, weights: Arrays, context: Context) -> Prepared:
+        """A new character starts as the unknown one, which stood in for it."""
+        ids, wanted, count = dict(self.alphabet), _alphabet(context), len(weights["embeddings"])
+        renumbered = {its_id: ids[point] for point, its_id in wanted if point in ids}
+        added = sorted({its_id for _, its_id in wanted} - set(renumbered))
+        renumbered |= {its_id: number for number, its_id in enumerate(added, count)}
+        ids = {point: renumbered[its_id] for point, its_id in wanted} | ids
+        rows = weights["embeddings"][[*range(count), *[UNKNOWN_CHARACTER] * len(added)]]
+        return Prepared(Characters(tuple(sorted(ids.items()))), {**weights, "embeddings": rows})
+
+    @property
+    def size(self) -> int:
+        return _FILTERS
+
+    def weights(self) -> dict[str, Weight]:
+        rows = max((its_id for _, its_id in self.alphabet), default=UNKNOWN_CHARACTER) + 1
+        return {
+            "embeddings": Weight((rows, _CHARACTER_DIM)),
+            "kernel": Weight((_FILTER_WIDTH, _CHARACTER_DIM, _FILTERS), "glorot_uniform"),
+            "bias": Weight((_FILTERS,), "zeros"),
+        }
+
+    def reader(self, rules: TextRules, weights: Arrays) -> Reader:
+        points, ids = np.array(self.alphabet, int).reshape(-1, 2).T
+        table = np.full(_POINTS, UNKNOWN_CHARACTER, np.int32)
+        table[points] = ids
+
+        def read(units: Units) -> np.ndarray:
+            cut, place = units.cut, np.arange(self.columns)
+            lengths = (cut.ends - cut.starts)[:, None]
+            skipped = np.where(place < len(place) // 2, 0, np.maximum(lengths - len(place), 0))
+            written = cut.written.take(cut.starts[:, None] + place + skipped, mode="clip")
+            return np.where(place < lengths, table[written], PADDING)
+
+        return read
+
+    def embedder(self, weights: Arrays) -> Embedder:
+        """A convolution over looked-up vectors is a sum of look-ups, one a place of a filter."""
+        tables = np.einsum("cd,wdf->wcf", weights["embeddings"], weights["kernel"])
+
+        def embed(ids: np.ndarray) -> np.ndarray:
+            rows = np.ascontiguousarray(ids).view(f"V{ids.itemsize * ids.shape[1]}").ravel()
+            _, firsts, index = np.unique(rows, return_index=True, return_inverse=True)
+            padded = np.pad(ids[firsts], [(0, 0), (_FILTER_WIDTH // 2,) * 2]).T
+            filtered = (
+                sum(table[padded[place + shift]] for shift, table in enumerate(tables))
+                for place in range(ids.shape[1])
+            )
+            return np.tanh(functools.reduce(np.maximum, filtered) + weights["bias"])[index]
+
+        return embed
+
+    def check(self) -> None:
+        check_pairs(self.alphabet, most=len(self.alphabet) + 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class WordShape(Table):
+    """Embeds the `Shape` of a word's first character, those among the rest, and its length to 5.
+
+    Attributes:
+        shapes: Sorted pairs of a code point and the `Shape` of all from it to the next pair.
+    """
+
+    shapes: Pairs = dataclasses.field(default_factory=shapes)
+
+    name, flag, unit = "shape", "word_shape", "word"
+    rows, dim = len(Shape) * 2 ** len(Shape) * SHAPE_LENGTHS, 16
+    initializer = "zeros"  # A shape that training never saw says nothing.
+
+    def reader(self, rules: TextRules, weights: Arrays) -> Reader:
+        firsts, its_shapes = np.array(self.shapes).T
+        table = its_shapes.astype(np.uint8).repeat(np.diff(firsts, append=_POINTS))
+
+        def read(units: Units) -> np.ndarray:
+            written, starts = units.cut.written, units.cut.starts
+            lengths = units.cut.ends - starts
+            word, place = places(lengths - 1)
+            rest = np.zeros(len(lengths), int)
+            np.bitwise_or.at(rest, word, 1 << table[written[starts[word] + place + 1]].astype(int))
+            both = table[written[starts]].astype(int) * 2 ** len(Shape) + rest
+            return (both * SHAPE_LENGTHS + np.minimum(lengths, SHAPE_LENGTHS) - 1)[:, None]
+
+        return read
+
+    def check(self) -> None:
+        check_pairs(self.shapes, most=max(Shape))
+
+
+def _alphabet(context: Context) -> Pairs:
+    """Gives an id to each character that occurs twice, so that the rest train the unknown one.
+
+    Characters that the model normalises alike share an id, but case is always told apart.
+    """
+    folded = dict(TextRules.create("char", set(context.settings.folds) - {"case"}).folds)
+    totals: collections.Counter[int] = collections.Counter()
+    for units in context.chunks():
+        points, counts = np.unique(units.cut.written, return_counts=True)
+        for point, count in zip(points.tolist(), counts.tolist(), strict=True):
+            totals[folded.get(point, point)] += count
+    common = sorted(point for point, total in totals.items() if total > 1)
+    ids = {point: its_id for its_id, point in enumerate(common, UNKNOWN_CHARACTER + 1)}
+    ids |= {point: ids[target] for point, target in folded.items() if target in ids}
+    return tuple(sorted(ids.items()))

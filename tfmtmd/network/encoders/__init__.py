@@ -1,0 +1,9 @@
+"""The Keras layer of each encoder in `model.encoders`."""
+
+from tfmtmd.network.encoders.base import Encoder
+from tfmtmd.network.encoders.bilstm import BiLSTMEncoder
+
+__all__ = ["LAYERS", "Encoder"]
+
+LAYERS: dict[str, type[Encoder]] = {"bilstm": BiLSTMEncoder}
+"""By the encoder's name. Code outside the package adds its own here."""
