@@ -20,7 +20,8 @@ from tfmtmd.text.tagset import Tagset
 from tfmtmd.text.trie import make_trie
 from tfmtmd.training.settings import Settings
 
-SMALL = ["--embedding_dim=12", "--hidden_dim=12", "--batch_size=8", "--lr=0.03"]
+SIZES = {"embedding_dim": 12, "hidden_dim": 12, "batch_size": 8, "lr": 0.03}
+SMALL = [f"--{name}={value}" for name, value in SIZES.items()]
 PLACES = ["北京", "上海", "哈尔滨"]
 WORDS = ["我们", "去", "看", "朋友", "今天", "很", "好", "下雨", "了"]
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tfmtmd.api import export_model, fit, load_keras_model, read
     from tfmtmd.corpus.dataset import Dataset
     from tfmtmd.corpus.examples import Example
+    from tfmtmd.network.model import TaggerModel
     from tfmtmd.serving.client import Client
     from tfmtmd.tagging.tagger import Reading, TaggedSpan, Tagger
 
@@ -24,6 +25,7 @@ __all__ = [
     "ServerError",
     "TaggedSpan",
     "Tagger",
+    "TaggerModel",
     "UserError",
     "export_model",
     "fit",
@@ -38,6 +40,7 @@ _HOMES = {
     "Client": "serving.client",
     "Dataset": "corpus.dataset",
     "Example": "corpus.examples",
+    "TaggerModel": "network.model",
 }
 
 

@@ -198,9 +198,9 @@ def _reworded(message: str) -> str:
             return "Dataset"
         if kind is None:
             return found[0]
-        if kind is bool:
-            return f"{name}={value.title()}" if value else name + "=True" * (name == "overwrite")
-        is_bare = not value or value.isupper() or re.fullmatch(r"[\d.e-]+", value)
-        return f"{name}={value or ''}" if is_bare else f"{name}={value!r}"
+        if not value:
+            return f"{name}=True" if name == "overwrite" else f"`{name}`"
+        is_bare = value.isupper() or re.fullmatch(r"[\d.e-]+", value)
+        return f"{name}={value.title() if kind is bool else value if is_bare else repr(value)}"
 
     return re.sub(r"(?<![\w-])--(\w+)(?:=(\S*?)(?=[.,;:)]*(?:\s|$)))?", keyword, message)

@@ -108,7 +108,7 @@ def test_a_word_model_learns_from_raw_lines_longer_than_its_window(tmp_path, mon
     spec = Dataset("ner", "a", train=str(support.write_english(tmp_path)))
     settings = support.settings_for(
         dataclasses.replace(spec, unlabelled=tmp_path / "raw"),
-        **{"embedding_dim": 12, "hidden_dim": 12, "batch_size": 8, "lr": 0.03},
+        **support.SIZES,
         **{"epochs": 6, "window": 16, "crf": "native"},
     )
     taught = []

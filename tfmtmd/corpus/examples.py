@@ -15,6 +15,7 @@ from tfmtmd.text.spans import UNKNOWN, Sentence
 Data = str | os.PathLike[str] | Iterable[Any]
 """A path, or else `Example`s, `(text, spans)` pairs, or dicts as in a JSON Lines file."""
 
+_SPAN_KEYS = ("start", "end", "label")
 _FORMS = "an Example, a (text, [(start, end, label), ...]) pair, or a dict as in a JSON Lines file"
 
 
@@ -120,7 +121,9 @@ def _record(item: Any, place: str) -> Mapping[str, Any]:
 
 
 def _span(text: str, given: Any) -> LabelledSpan:
-    parts = [getattr(given, key) for key in ("start", "end", "label") if hasattr(given, key)]
+    parts = [getattr(given, key) for key in _SPAN_KEYS if hasattr(given, key)]
+    if isinstance(given, Mapping):
+        parts = [given.get(key) for key in _SPAN_KEYS]
     match parts or given:
         case numbers.Integral() as first, numbers.Integral() as last, str(label) if label:
             start, end = int(first), int(last)

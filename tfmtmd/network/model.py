@@ -29,6 +29,9 @@ class TaggerModel(Configured, keras.Model):
         ids = model.preprocess(["Ada Lovelace lived in London."])
         tags = [model.tag_names("ner")[tag] for tag in model.predict(ids)["ner"][0]]
 
+    Import this class before `keras.models.load_model` opens a `.keras` file that holds it or its
+    encoder: that registers them with Keras.
+
     Attributes:
         encoder: The layer from those ids to masked states, `[batch, time, features]`.
     """

@@ -146,7 +146,9 @@ class Engine(NamedTuple):
                 tape.watch(first)
                 total = loss(first, *others)
             upstream = None if self.scale is None else tf.convert_to_tensor(self.scale)
-            gradients = tape.gradient(total, [first, *weights.values()], upstream)
+            # A target need not read every weight.
+            sources = [first, *(weight.value for weight in weights.values())]
+            gradients = tape.gradient(total, sources, upstream, unconnected_gradients="zero")
             d_first, *d_weights = map(tf.convert_to_tensor, gradients)
             return total, d_first, d_weights
 
