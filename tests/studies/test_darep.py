@@ -6,8 +6,8 @@ import pytest
 from tests.vectors.domains import DIM, FRUIT, TOOLS, lines, small, spool_of
 from tests.vectors.test_kernel import gradient
 from tfmtmd.errors import UserError
+from tfmtmd.kernels import simd
 from tfmtmd.studies.darep import darep, darep_kernel, darep_pairs, darep_pivots
-from tfmtmd.vectors import rows
 
 PIVOTS = (["good", "fine"], ["bad", "poor"])
 
@@ -90,7 +90,7 @@ def test_steps_are_adagrad_on_the_loss(pull):
     pivots = draw.integers(4, size=darep_kernel.BATCH + 7)
     examples = np.column_stack([pivots, pivots ^ 1, draw.integers(4, 9, (len(pivots), 6))])
     state = darep_kernel.State.starting_at(vectors)
-    darep_kernel.learn(state, rows.width_of(state.vectors), examples.astype(np.int32), pull, 0.1)
+    darep_kernel.learn(state, simd.width_of(state.vectors), examples.astype(np.int32), pull, 0.1)
 
     squares = 0
     for batch in np.split(examples, [darep_kernel.BATCH]):

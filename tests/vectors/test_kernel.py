@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tests.vectors.domains import DIM
-from tfmtmd.vectors import kernel, rows
+from tfmtmd.kernels import simd
+from tfmtmd.vectors import kernel
 from tfmtmd.vectors.sampling import Windows
 
 RATE = 0.1
@@ -23,11 +24,11 @@ def gradient(function, point):
 
 def step(inputs, outputs, anchors, pull, negatives):
     """Trains on one window that holds one word beside its centre."""
-    tables = [rows.padded(matrix) for matrix in (inputs, outputs, anchors)]
+    tables = [simd.padded(matrix) for matrix in (inputs, outputs, anchors)]
     parameters = kernel.Parameters(*tables, np.full(len(inputs), pull, np.float32))
     parts = ([WORD, CENTRE], [1], [0], [2], [[CENTRE, *negatives]])
     windows = Windows(*(np.array(part, np.int32) for part in parts))
-    kernel.learn(parameters, rows.width_of(tables[0]), windows, RATE, RATE)
+    kernel.learn(parameters, simd.width_of(tables[0]), windows, RATE, RATE)
     assert not any(table[:, DIM:].any() for table in tables)
     return tables[0][:, :DIM], tables[1][:, :DIM]
 
@@ -54,6 +55,6 @@ def test_a_pair_that_is_beyond_doubt_moves_nothing():
 
 @pytest.mark.parametrize("dim", [1, 8, 50])
 def test_padded_rows_are_aligned_whole_blocks(dim):
-    table = rows.padded(np.ones((3, dim)))
-    assert table.ctypes.data % 64 == table.shape[1] % rows.LANES == 0
+    table = simd.padded(np.ones((3, dim)))
+    assert table.ctypes.data % 64 == table.shape[1] % simd.LANES == 0
     assert table.sum() == table[:, :dim].sum() == 3 * dim

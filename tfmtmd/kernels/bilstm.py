@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfmtmd.kernels import cells
-from tfmtmd.kernels.cells import GROUP, LANES, Reading, Tape
+from tfmtmd.kernels.cells import GROUP, Reading, Tape
 from tfmtmd.kernels.gemm import PANEL, SPARE_ROWS, add_product, lay_out, outer_sum
-from tfmtmd.kernels.simd import aligned
+from tfmtmd.kernels.simd import LANES, aligned
 from tfmtmd.kernels.threads import together
 
 Arrays = Sequence[np.ndarray]

@@ -10,10 +10,8 @@ import numpy as np
 
 from tfmtmd.kernels.compiling import compiled, inlined
 from tfmtmd.kernels.gemm import SPARE_ROWS, add_product
-from tfmtmd.kernels.simd import load, prefetch, store
+from tfmtmd.kernels.simd import LANES, load, prefetch, store
 
-_CACHE_LINE = 16
-LANES = 8
 GROUP = 48
 """This many rows of gates and the recurrent weights fit a core's own cache together."""
 
@@ -73,8 +71,8 @@ def forward(
             for row in range(rows):
                 if step + 1 < reading.lengths[first + row]:
                     ahead = _position(reading, first + row, step + 1)
-                    _fetch(table, index[ahead], 0, 4 * width)
-                    _fetch(inputs, ahead, 0, features)
+                    prefetch(table, index[ahead], 4 * width, False)
+                    prefetch(inputs, ahead, features, False)
                 _activate(gates, top + row, hidden, cell, row)
             if not record:
                 emitted[: rows + SPARE_ROWS] = 0
@@ -210,9 +208,3 @@ def _copy(
         store(target, to_row, to + j, load(source, row, start + j, LANES))
     last = count - LANES
     store(target, to_row, to + last, load(source, row, start + last, LANES))
-
-
-@inlined
-def _fetch(table: np.ndarray, row: int, start: int, count: int) -> None:
-    for column in range(start, start + count, _CACHE_LINE):
-        prefetch(table, row, column)

@@ -17,7 +17,7 @@ def compiled(function: _Function) -> _Function:
     Numba caches beside the source, or in the user's cache folder if it cannot write there.
     """
     # Numba sees a change to the function's own file, but not to one that it calls into. It names
-    # the cache after the function, so the name is made to change with all files of the package.
+    # the cache after the function, so the name is made to change with its package and this one.
     function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
     try:
         return numba.njit(function, nogil=True, error_model="numpy", cache=True)
@@ -32,4 +32,5 @@ def inlined(function: _Function) -> _Function:
 
 @functools.cache
 def _checksum(package: Path) -> int:
-    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(package.glob("*.py"))))
+    sources = {*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(sources)))

@@ -1,10 +1,12 @@
-"""Runs of floats as values in compiled code, held in vector registers.
+"""SIMD values for compiled code: runs of floats that are held in vector registers.
 
-Numba's own loops test lengths and overlap before each pass, and keep no sum in a register from one
-pass to the next. A `_Block` has its length in its type, so arithmetic on blocks and numbers becomes
-straight vector instructions. LLVM fits them to whatever processor it runs on.
+Numba's own loops test lengths and overlap before each pass, which for 50 dimensions costs more than
+the arithmetic, and keep no sum in a register from one pass to the next. A `_Block` has its length
+in its type, so arithmetic on blocks and numbers becomes straight vector instructions. LLVM fits
+them to whatever processor it runs on.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -16,40 +18,63 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-_ALIGNMENT = 64
+LANES = 8
+"""Floats in an AVX2 register. A `padded` row is a whole number of these."""
+
+Width = tuple[int, ...]
+"""An entry for every `LANES` floats of a row: Numba compiles anew for each length of a tuple."""
+
+_CACHE_LINE = 64
 _INT = ir.IntType(32)
 _FUSE = ("contract",)
+_ANY_ORDER = ("contract", "reassoc")
 
 
 def aligned(*shape: int) -> np.ndarray:
     """Returns an empty float32 array that starts a cache line, which TensorFlow takes uncopied."""
     size = math.prod(shape)
-    memory = np.empty(size + _ALIGNMENT, np.float32)
-    start = -memory.ctypes.data % _ALIGNMENT // memory.itemsize
+    memory = np.empty(size + _CACHE_LINE, np.float32)
+    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
     return memory[start : start + size].reshape(shape)
 
 
+def padded(matrix: np.ndarray) -> np.ndarray:
+    """Returns an aligned copy, filled up with zeros so that `load` can take whole rows."""
+    height, dim = matrix.shape
+    table = aligned(height, dim + -dim % LANES)
+    table[:, :dim], table[:, dim:] = matrix, 0
+    return table
+
+
+def width_of(table: np.ndarray) -> Width:
+    return (0,) * (table.shape[1] // LANES)
+
+
 class _Block(types.Type):
-    def __init__(self, lanes: int) -> None:
-        self.vector = ir.VectorType(ir.FloatType(), lanes)
-        super().__init__(f"Block{lanes}")
+    """`count` LLVM vectors of `lanes` floats."""
+
+    def __init__(self, lanes: int, count: int) -> None:
+        self.layout = ir.ArrayType(ir.VectorType(ir.FloatType(), lanes), count)
+        super().__init__(f"Block{count}x{lanes}")
 
 
 @register_model(_Block)
 class _BlockModel(models.PrimitiveModel):
     def __init__(self, manager: Any, block: _Block) -> None:
-        super().__init__(manager, block, block.vector)
+        super().__init__(manager, block, block.layout)
 
 
 @intrinsic(prefer_literal=True)
-def load(_: Any, table: Any, row: Any, column: Any, lanes: Any) -> Any:
-    """Returns `table[row, column : column + lanes]`, for a constant `lanes`."""
-    block = _Block(lanes.literal_value)
+def load(_: Any, table: Any, row: Any, column: Any, size: Any) -> Any:
+    """Returns the floats from `table[row, column]` on. `size` is a constant, or a `Width`."""
+    is_width = isinstance(size, types.BaseTuple)
+    block = _Block(LANES, len(size)) if is_width else _Block(size.literal_value, 1)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_place(context, builder, table, args, block), align=4)
+        places = _places(context, builder, table, args, block)
+        return cgutils.pack_array(builder, [builder.load(place, align=4) for place in places])
 
-    return block(table, types.intp, types.intp, lanes), build
+    return block(table, types.intp, types.intp, size), build
 
 
 @intrinsic
@@ -57,31 +82,63 @@ def store(_: Any, table: Any, row: Any, column: Any, block: Any) -> Any:
     """Writes a block into a row, from `column` on."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[3], _place(context, builder, table, args, block), align=4)
+        places = _places(context, builder, table, args, block)
+        for place, vector in zip(places, _vectors(builder, args[3], block), strict=True):
+            builder.store(vector, place, align=4)
 
     return types.none(table, types.intp, types.intp, block), build
 
 
-@intrinsic
-def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
-    """Starts to bring the cache line of `table[row, column]` near, without waiting for it."""
+@intrinsic(prefer_literal=True)
+def prefetch(_: Any, table: Any, row: Any, size: Any, for_writing: Any) -> Any:
+    """Starts to bring a row's first `size` floats near: to write, into L1; to read, into L2."""
+    writes = int(for_writing.literal_value)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for_reading, second_level, as_data = _INT(0), _INT(2), _INT(1)
-        place = _place(context, builder, table, args, _Block(1))
-        arguments = [place, for_reading, second_level, as_data]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments
-        )
+        array, row, size, _ = args
+        hints = _INT(writes), _INT(2 + writes), _INT(1)  # Access, locality, data cache.
+        start, step = size.type(0), size.type(_CACHE_LINE // 4)
+        with cgutils.for_range_slice(builder, start, size, step) as (column, _):
+            (place,) = _places(context, builder, table, (array, row, column), _Block(1, 1))
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, *hints)
 
-    return types.none(table, types.intp, types.intp), build
+    return types.none(table, types.intp, types.intp, for_writing), build
 
 
-def _place(context: Any, builder: Any, table: Any, args: Any, block: _Block) -> Any:
+@intrinsic
+def dot(_: Any, left: Any, right: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        multiply = functools.partial(builder.fmul, flags=_ANY_ORDER)
+        products = list(map(multiply, *(_vectors(builder, arg, left) for arg in args)))
+        sums = functools.reduce(functools.partial(builder.fadd, flags=_ANY_ORDER), products)
+        name = f"llvm.vector.reduce.fadd.v{sums.type.count}f32"
+        return _call(builder, name, ir.FloatType(), ir.FloatType()(-0.0), sums, fastmath=_ANY_ORDER)
+
+    return types.float32(left, right), build
+
+
+def _places(context: Any, builder: Any, table: Any, args: Any, block: _Block) -> list[Any]:
+    """Returns a pointer to each vector of the block at `args`: an array, a row and a column."""
     array = context.make_array(table)(context, builder, args[0])
     first = cgutils.get_item_pointer(context, builder, table, array, args[1:3])
-    return builder.bitcast(first, block.vector.as_pointer())
+    first = builder.bitcast(first, block.layout.element.as_pointer())
+    return [builder.gep(first, [_INT(n)], inbounds=True) for n in range(block.layout.count)]
+
+
+def _vectors(builder: Any, value: Any, block: _Block) -> list[Any]:
+    """Takes a block apart, or broadcasts a number to the shape of one."""
+    if value.type == block.layout:
+        return cgutils.unpack_tuple(builder, value)
+    vector = block.layout.element
+    first = builder.insert_element(vector(None), value, _INT(0))
+    every = builder.shuffle_vector(first, first, ir.VectorType(_INT, vector.count)(None))
+    return [every] * block.layout.count
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, arguments, **options)
 
 
 def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
@@ -92,7 +149,8 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
         block = left if isinstance(left, _Block) else right
 
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return emit(builder, *(_spread(builder, arg, block.vector) for arg in args))
+            pairs = zip(*(_vectors(builder, arg, block) for arg in args), strict=True)
+            return cgutils.pack_array(builder, [emit(builder, *pair) for pair in pairs])
 
         return block(*(x if isinstance(x, _Block) else types.float32 for x in (left, right))), build
 
@@ -100,13 +158,6 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
     def _(left: Any, right: Any) -> Any:
         takes_block = isinstance(left, _Block) or isinstance(right, _Block)
         return (lambda left, right: apply(left, right)) if takes_block else None
-
-
-def _spread(builder: Any, value: Any, vector: Any) -> Any:
-    if value.type == vector:
-        return value
-    first = builder.insert_element(vector(None), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, vector.count)(None))
 
 
 _define(operator.add, lambda code, a, b: code.fadd(a, b, flags=_FUSE))

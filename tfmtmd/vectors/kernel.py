@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfmtmd.kernels.compiling import compiled
-from tfmtmd.vectors.rows import Width, dot, load, prefetch, store
+from tfmtmd.kernels.simd import LANES, Width, dot, load, prefetch, store
 from tfmtmd.vectors.sampling import Windows
 
 _SCORE_LIMIT = np.float32(8)
@@ -25,7 +25,7 @@ _SIGMOID = np.concatenate([[0], _SIGMOID[1:-1], [1]]).astype(np.float32)
 
 
 class Parameters(NamedTuple):
-    """A row for each word. The matrices are `rows.padded`; threads share them without locks."""
+    """A row for each word. The matrices are `simd.padded`; threads share them without locks."""
 
     inputs: np.ndarray  # The vectors that are wanted.
     outputs: np.ndarray
@@ -40,13 +40,13 @@ def learn(
     """Takes a step for each word of each window, at a rate that falls from window to window."""
     inputs, outputs, anchors, pulls = parameters
     words, centres, firsts, stops, targets = windows
-    count, columns = targets.shape
+    (count, columns), dim = targets.shape, LANES * len(width)
     gains = np.empty(columns, np.float32)
     for window in range(count):
         ahead = min(window + 1, count - 1)
-        prefetch(inputs, words[stops[ahead] - 1], width)
+        prefetch(inputs, words[stops[ahead] - 1], dim, True)
         for column in range(columns):
-            prefetch(outputs, targets[ahead, column], width)
+            prefetch(outputs, targets[ahead, column], dim, True)
 
         rate = np.float32(first_rate + (last_rate - first_rate) * window / count)
         centre = targets[window, 0]
@@ -54,10 +54,10 @@ def learn(
             if place == centres[window]:
                 continue
             word = words[place]
-            vector = load(inputs, word, width)
+            vector = load(inputs, word, 0, width)
             for column in range(columns):
                 target = targets[window, column]
-                chance = _sigmoid(dot(vector, load(outputs, target, width)))
+                chance = _sigmoid(dot(vector, load(outputs, target, 0, width)))
                 # A negative that happens to be the centre is passed over, as in word2vec.
                 weight = rate if column == 0 or target != centre else np.float32(0)
                 gains[column] = weight * (np.float32(column == 0) - chance)
@@ -65,14 +65,14 @@ def learn(
             moved = vector
             if pulls[word] > 0:
                 pull = rate * pulls[word]
-                moved = (np.float32(1) - pull) * vector + pull * load(anchors, word, width)
+                moved = (np.float32(1) - pull) * vector + pull * load(anchors, word, 0, width)
             # Two loops, since the registers hold one row of 100 dimensions but not two.
             for column in range(columns):
-                moved = moved + gains[column] * load(outputs, targets[window, column], width)
+                moved = moved + gains[column] * load(outputs, targets[window, column], 0, width)
             for column in range(columns):
                 target = targets[window, column]
-                store(outputs, target, load(outputs, target, width) + gains[column] * vector)
-            store(inputs, word, moved)
+                store(outputs, target, 0, load(outputs, target, 0, width) + gains[column] * vector)
+            store(inputs, word, 0, moved)
 
 
 @compiled

@@ -11,8 +11,9 @@ import numpy as np
 import tqdm
 
 from tfmtmd.errors import UserError
+from tfmtmd.kernels import simd
 from tfmtmd.kernels.threads import thread_count
-from tfmtmd.vectors import kernel, rows
+from tfmtmd.vectors import kernel
 from tfmtmd.vectors.sampling import CHUNK, Sampler
 from tfmtmd.vectors.settings import VectorSettings
 from tfmtmd.vectors.spool import Spool
@@ -35,8 +36,8 @@ class SkipGram:
         self._sampler = Sampler(spool, settings)
         shape = (len(spool.words), dim)
         random = np.random.default_rng([settings.seed, 0])
-        inputs = rows.padded((random.random(shape, np.float32) - 0.5) / dim)
-        outputs = rows.padded(np.zeros(shape, np.float32))
+        inputs = simd.padded((random.random(shape, np.float32) - 0.5) / dim)
+        outputs = simd.padded(np.zeros(shape, np.float32))
         self.inputs, self.outputs = inputs[:, :dim], outputs[:, :dim]
         no_pulls = np.zeros(len(inputs), np.float32)
         self._parameters = kernel.Parameters(inputs, outputs, anchors=inputs, pulls=no_pulls)
@@ -44,7 +45,7 @@ class SkipGram:
     def pull_towards(self, anchors: np.ndarray, pulls: np.ndarray) -> None:
         """From now on, pulls each input vector towards its anchor, by its own weight."""
         self._parameters = self._parameters._replace(
-            anchors=rows.padded(anchors), pulls=pulls.astype(np.float32)
+            anchors=simd.padded(anchors), pulls=pulls.astype(np.float32)
         )
 
     def train_epoch(self, epoch: int) -> None:
@@ -55,7 +56,7 @@ class SkipGram:
         random = np.random.default_rng([self._settings.seed, epoch])
         key = int(random.integers(1 << 62))
         chunks = random.permutation(math.ceil(self._spool.length / CHUNK))
-        width = rows.width_of(self._parameters.inputs)
+        width = simd.width_of(self._parameters.inputs)
 
         def train_chunk(step: int) -> int:
             windows, units = self._sampler.draw(int(chunks[step]), key)

@@ -13,10 +13,11 @@ from typing import IO
 import numpy as np
 
 from tfmtmd.errors import UserError
+from tfmtmd.kernels import simd
 from tfmtmd.studies.darep import darep_kernel
 from tfmtmd.studies.darep.darep_pairs import REACH, find_pairs
 from tfmtmd.studies.darep.darep_pivots import Choice, choose
-from tfmtmd.vectors import plan, rows, streaming
+from tfmtmd.vectors import plan, streaming
 from tfmtmd.vectors.settings import DEFAULT_DIM, VectorSettings
 from tfmtmd.vectors.spool import Spool
 from tfmtmd.vectors.streaming import Corpus
@@ -53,7 +54,7 @@ def train_darep(target: Corpus, source: Corpus, settings: VectorSettings) -> Vec
     state = darep_kernel.State.starting_at(start)
     for _ in range(_EPOCHS):
         shuffled = examples.take(random.permutation(len(examples)), axis=0)
-        darep_kernel.learn(state, rows.width_of(state.vectors), shuffled, _PULL, _RATE)
+        darep_kernel.learn(state, simd.width_of(state.vectors), shuffled, _PULL, _RATE)
     return Vectors(words, state.vectors[: len(words), :dim].copy())
 
 

@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfmtmd.kernels import simd
 from tfmtmd.kernels.compiling import compiled
-from tfmtmd.vectors import rows
-from tfmtmd.vectors.rows import Width, dot, load, store
+from tfmtmd.kernels.simd import Width, dot, load, store
 
 BATCH = 50
 _ONE = np.float32(1)
 
 
 class State(NamedTuple):
-    """`rows.padded` matrices of one shape."""
+    """`simd.padded` matrices of one shape."""
 
     vectors: np.ndarray
     squares: np.ndarray  # The sums of squared gradients.
@@ -28,7 +28,7 @@ class State(NamedTuple):
     @classmethod
     def starting_at(cls, vectors: np.ndarray) -> "State":
         zeros = np.zeros_like(vectors)
-        return cls(rows.padded(vectors), rows.padded(zeros), rows.padded(zeros))
+        return cls(simd.padded(vectors), simd.padded(zeros), simd.padded(zeros))
 
 
 @compiled
@@ -40,17 +40,17 @@ def learn(state: State, width: Width, examples: np.ndarray, pull: float, rate: f
         batch = examples[first : first + BATCH]
         for example in batch:
             pivot, twin, word = example[0], example[1], example[2]
-            centre, near = load(vectors, pivot, width), load(vectors, word, width)
-            slope = np.float32(pull) * (centre + -_ONE * load(vectors, twin, width))
+            centre, near = load(vectors, pivot, 0, width), load(vectors, word, 0, width)
+            slope = pull * (centre - load(vectors, twin, 0, width))
             margin = _ONE - dot(centre, near)
             for negative in example[3:]:
-                far = load(vectors, negative, width)
+                far = load(vectors, negative, 0, width)
                 if margin + dot(centre, far) > 0:
-                    slope = slope + far + -_ONE * near
-                    store(gradients, word, load(gradients, word, width) + -_ONE * centre)
-                    store(gradients, negative, load(gradients, negative, width) + centre)
+                    slope = slope + far - near
+                    store(gradients, word, 0, load(gradients, word, 0, width) - centre)
+                    store(gradients, negative, 0, load(gradients, negative, 0, width) + centre)
                     touched[word] = touched[negative] = True
-            store(gradients, pivot, load(gradients, pivot, width) + slope)
+            store(gradients, pivot, 0, load(gradients, pivot, 0, width) + slope)
             touched[pivot] = True
         for row in batch.flat:
             if touched[row]:
