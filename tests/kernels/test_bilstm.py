@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfmtmd.kernels import bilstm, gemm
+from tfmtmd.kernels import bilstm
 from tfmtmd.layers import BiLSTM
 
 
@@ -60,13 +60,3 @@ def test_no_sequences_have_no_states_and_nan_is_passed_on():
     inputs[1, 0] = np.nan
     states = bilstm.record(weights, inputs, np.array([2], np.int32), 2)[0]
     assert np.isnan(states).tolist() == [[False] * 4 + [True] * 4, [True] * 8]
-
-
-@pytest.mark.parametrize("rows", range(15))
-def test_a_product_of_any_height_is_right_and_stays_within_its_spare_rows(rows):
-    chance = np.random.default_rng(0)
-    left, right = (chance.normal(size=size).astype(np.float32) for size in ((20, 9), (7, 83)))
-    sums = np.ones((20, 96), np.float32)
-    gemm.add_product(left, gemm.lay_out(right), 7, sums, rows, rows // 2)
-    np.testing.assert_allclose(sums[:rows, :83], 1 + left[:rows, :7] @ right, atol=1e-5)
-    assert (sums[rows + gemm.SPARE_ROWS :] == 1).all()

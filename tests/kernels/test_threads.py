@@ -1,4 +1,5 @@
-import concurrent.futures
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -6,12 +7,18 @@ import numpy as np
 from tfmtmd.kernels import threads
 
 
-def test_jobs_run_beside_each_other_or_here_once_the_pool_is_closed(monkeypatch):
+def test_jobs_run_beside_each_other():
     here, jobs = threading.get_ident(), [threading.get_ident] * 2
-    assert [ident == here for ident in threads.together(jobs)] == [True, False]
-    with concurrent.futures.ThreadPoolExecutor(1) as closed:
-        monkeypatch.setattr(threads, "_pool", lambda: closed)
-    assert threads.together(jobs) == [here, here]
+    assert [ident == here for ident in threads.in_parallel(jobs)] == [True, False]
+
+
+def test_jobs_run_in_the_calling_thread_once_python_is_exiting():
+    code = (
+        "import atexit, threading; from tfmtmd.kernels.threads import in_parallel;"
+        "jobs = [threading.get_ident] * 2; in_parallel(jobs);"
+        "atexit.register(lambda: print(in_parallel(jobs) == [threading.get_ident()] * 2))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True\n"
 
 
 def test_runs_hold_every_sequence_once_and_whole():

@@ -1,7 +1,7 @@
-"""Inference on a linear chain of tags, following only the legal moves.
+"""Viterbi and forward-backward for a linear-chain CRF, over the legal transitions only.
 
-Sums over paths are kept as logarithms, but added up as float64 weights, so that a move costs one
-product and no exponential. A sum too small for that is taken again in log space.
+Sums over paths are kept as logarithms, but added up as float64 weights, so that a transition costs
+one product and no exponential. A sum too small for that is taken again in log space.
 """
 
 import functools
@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tfmtmd.kernels.compiling import compiled
-from tfmtmd.kernels.threads import runs, thread_count, together
+from tfmtmd.kernels.threads import in_parallel, runs, thread_count
 
 _ILLEGAL = np.float32(-1e30)
-_BARRED = np.float32(-1e20)  # So a mask that leaves no path still gives a legal one.
+_FORBIDDEN = np.float32(-1e20)  # So a mask that leaves no path still gives a legal one.
 _LOG_RANGE = 230
 _TINY = math.exp(-_LOG_RANGE)
-_SCORES_PER_SWEEP, _SCORES_WORTH_A_THREAD = 1 << 17, 1 << 13
+_SCORES_PER_RUN, _SCORES_WORTH_A_THREAD = 1 << 17, 1 << 13
 
 
-class Moves(NamedTuple):
+class _Transitions(NamedTuple):
     """The legal transitions, sorted by target and then by source."""
 
     sources: np.ndarray
@@ -41,7 +41,7 @@ class Chain:
         ends: np.ndarray,
     ) -> None:
         targets, sources = np.array(legal_transitions.T.nonzero(), np.uint32)
-        self._moves = Moves(sources, targets, transitions[sources, targets])
+        self._legal = _Transitions(sources, targets, transitions[sources, targets])
         self._transitions = np.where(legal_transitions, transitions, _ILLEGAL).astype(float)
         self._starts = np.where(legal_starts, starts, _ILLEGAL)
         self._ends = np.where(legal_ends, ends, _ILLEGAL)
@@ -50,15 +50,15 @@ class Chain:
         """Returns the most probable tag of each position (Viterbi); of equals, the first."""
         count = scores.shape[1]
         tags = np.empty(len(scores), np.int32)
-        firsts = np.searchsorted(self._moves.targets, np.arange(count + 1)).astype(np.uint32)
+        firsts = np.searchsorted(self._legal.targets, np.arange(count + 1)).astype(np.uint32)
 
         def decode(own: slice, lengths: np.ndarray) -> None:
             came_from = np.empty((lengths.max(initial=0), count), np.uint32)
             arguments = (self._starts, self._ends, scores[own], allowed[own], lengths, tags[own])
-            _viterbi(self._moves, firsts, *arguments, came_from, np.empty((2, count), np.float32))
+            _viterbi(self._legal, firsts, *arguments, came_from, np.empty((2, count), np.float32))
 
         halves = runs(lengths, max(len(scores) // 2, _SCORES_WORTH_A_THREAD // count))
-        together([functools.partial(decode, *run) for run in halves], thread_count() > 1)
+        in_parallel([functools.partial(decode, *run) for run in halves], thread_count() > 1)
         return tags
 
     def path_log_probs(
@@ -66,8 +66,9 @@ class Chain:
     ) -> list[np.ndarray]:
         """Returns log P(tag) and log P(tag | tag before) along `tags`."""
         first, onward = np.empty(len(tags), np.float32), np.empty(len(tags), np.float32)
-        for run, its_lengths in runs(lengths[lengths > 0], _SCORES_PER_SWEEP // scores.shape[1]):
-            *sums, totals = self._sweep(np.where(allowed[run], scores[run], _BARRED), its_lengths)
+        for run, its_lengths in runs(lengths[lengths > 0], _SCORES_PER_RUN // scores.shape[1]):
+            masked = np.where(allowed[run], scores[run], _FORBIDDEN)
+            *sums, totals = self._forward_backward(masked, its_lengths)
             path = tags[run]
             own, before, after = (values[np.arange(len(path)), path] for values in sums)
             first[run] = before + own + after - np.repeat(totals, its_lengths)
@@ -104,21 +105,21 @@ class Chain:
     ) -> list[np.ndarray]:
         """Like `log_likelihood`, for all paths together that take only `allowed` tags."""
         lengths = lengths[lengths > 0].astype(int)
-        _, *within = self._expectations(np.where(allowed, scores, _BARRED), lengths)
+        _, *within = self._expectations(np.where(allowed, scores, _FORBIDDEN), lengths)
         _, *overall = self._expectations(scores, lengths)
         value, d_scores, d_transitions = (a - b for a, b in zip(within, overall, strict=True))
         return _with_edges(value, d_scores, d_transitions, lengths)
 
     def _expectations(self, scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Returns the scores with starts and ends, log Z, and the expected tags and moves."""
-        own, before, after, totals = self._sweep(scores, lengths)
+        """Returns the scores with starts and ends, log Z, and the expected tags and transitions."""
+        own, before, after, totals = self._forward_backward(scores, lengths)
         after = after - np.repeat(totals, lengths)[:, None]
         followed = np.delete(np.arange(len(own)), _ends_of(lengths)[1])
-        moves = self._expected_moves((before + own)[followed], (own + after)[followed + 1])
+        moves = self._expected_transitions((before + own)[followed], (own + after)[followed + 1])
         return own, totals.sum(), np.exp(before + own + after), moves
 
-    def _sweep(self, scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Runs forward and backward over sequences that are not empty.
+    def _forward_backward(self, scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Runs forward-backward over sequences that are not empty.
 
         Returns:
             As logarithms: for each position and tag its own weight, that of all paths that lead to
@@ -127,23 +128,25 @@ class Chain:
         own, (firsts, lasts) = scores.astype(float), _ends_of(lengths)
         own[firsts] += self._starts
         own[lasts] += self._ends
-        sources, targets, moves = self._moves
+        sources, targets, moves = self._legal
         best = float(moves.max())
         weights, (before, after) = np.exp(moves.astype(float) - best), np.zeros((2, *own.shape))
 
-        def accumulate(moves: Moves, starts: np.ndarray, step: int, sums: np.ndarray) -> None:
+        def accumulate(
+            moves: _Transitions, starts: np.ndarray, step: int, sums: np.ndarray
+        ) -> None:
             _accumulate(
                 moves, weights, best, own, starts, lengths, step, sums, np.empty((2, own.shape[1]))
             )
 
         jobs = [
-            functools.partial(accumulate, self._moves, firsts, 1, before),
-            functools.partial(accumulate, Moves(targets, sources, moves), lasts, -1, after),
+            functools.partial(accumulate, self._legal, firsts, 1, before),
+            functools.partial(accumulate, _Transitions(targets, sources, moves), lasts, -1, after),
         ]
-        together(jobs, worth_it=own.size > _SCORES_WORTH_A_THREAD and thread_count() > 1)
+        in_parallel(jobs, worth_it=own.size > _SCORES_WORTH_A_THREAD and thread_count() > 1)
         return own, before, after, np.logaddexp.reduce(before[lasts] + own[lasts], axis=1)
 
-    def _expected_moves(self, leaving: np.ndarray, arriving: np.ndarray) -> np.ndarray:
+    def _expected_transitions(self, leaving: np.ndarray, arriving: np.ndarray) -> np.ndarray:
         """Sums `exp(leaving[n, source] + transition + arriving[n, target])` over `n`."""
         top, best = leaving.max(axis=1, keepdims=True), self._transitions.max()
         leaving, arriving, moves = leaving - top, arriving + top + best, self._transitions - best
@@ -170,7 +173,7 @@ def _with_edges(
 
 @compiled
 def _viterbi(
-    moves: Moves,
+    moves: _Transitions,
     firsts: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
@@ -181,7 +184,7 @@ def _viterbi(
     came_from: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    """Writes `tags`. The moves into tag `t` are those from `firsts[t]` to `firsts[t + 1]`."""
+    """Writes `tags`. The transitions into tag `t` are those from `firsts[t]` to `firsts[t + 1]`."""
     sources, _, weights = moves
     best, entering = scratch[0], scratch[1]
     start = 0
@@ -194,7 +197,7 @@ def _viterbi(
                     other = best[sources[move]] + weights[move]
                     source = sources[move] if other > value else source
                     value = other if other > value else value
-                value += scores[start + step, tag] if allowed[start + step, tag] else _BARRED
+                value += scores[start + step, tag] if allowed[start + step, tag] else _FORBIDDEN
                 value += ends[tag] if step == length - 1 else np.float32(0)
                 entering[tag], came_from[step, tag] = value, source
                 top = value if value > top else top
@@ -211,9 +214,9 @@ def _viterbi(
 
 @compiled
 def _accumulate(
-    moves: Moves,
+    moves: _Transitions,
     weights: np.ndarray,
-    best_move: float,
+    best_score: float,
     own: np.ndarray,
     starts: np.ndarray,
     lengths: np.ndarray,
@@ -223,7 +226,7 @@ def _accumulate(
 ) -> None:
     """Writes the log weight of all paths that lead to each tag, from `starts` on by `step`.
 
-    `weights` are those of the moves, relative to the best one.
+    `weights` are those of the transitions, relative to the best one.
     """
     sources, targets, scores = moves
     relative, totals = scratch[0], scratch[1]
@@ -242,7 +245,7 @@ def _accumulate(
             any_tiny = False
             for tag in range(len(totals)):
                 if totals[tag] > _TINY:
-                    sums[at, tag] = math.log(totals[tag]) + top + best_move
+                    sums[at, tag] = math.log(totals[tag]) + top + best_score
                 else:
                     sums[at, tag], any_tiny = _ILLEGAL, True
             # Partial labels put most tags out of reach, so one pass serves them all.

@@ -1,6 +1,6 @@
-"""Matrix products for a few rows at a time, against weights that are laid out once for many.
+"""GEMM for a few rows at a time, against weights that are packed once for many calls.
 
-A general library lays the weights out anew for every call, which in a recurrence is every step.
+BLAS packs the weights anew for every call, which in a recurrence is every step.
 """
 
 import numpy as np
@@ -17,10 +17,10 @@ SPARE_ROWS = 3
 _ROWS_PER_OUTER = 128
 
 
-def lay_out(matrix: np.ndarray, at_least: int = 0) -> np.ndarray:
-    """Returns `matrix` as panels of columns, filled up with zeros to `at_least` that width."""
+def pack(matrix: np.ndarray, at_least: int = 0) -> np.ndarray:
+    """Returns `matrix` as panels of columns, padded with zeros to `at_least` that width."""
     panels = aligned(len(matrix) * -(-max(matrix.shape[1], at_least) // PANEL), PANEL)
-    _lay_out(matrix, panels)
+    _pack(matrix, panels)
     return panels
 
 
@@ -31,7 +31,7 @@ def outer_sum(left: np.ndarray, right: np.ndarray, columns: int) -> np.ndarray:
     panels = aligned(_ROWS_PER_OUTER * right.shape[1] // PANEL, PANEL)
     for top in range(0, len(right), _ROWS_PER_OUTER):
         part = right[top : top + _ROWS_PER_OUTER]
-        _lay_out(part, panels[: part.size // PANEL])
+        _pack(part, panels[: part.size // PANEL])
         add_product(left[top:].T, panels, len(part), sums, columns, top // _ROWS_PER_OUTER)
     return sums[:columns]
 
@@ -123,7 +123,7 @@ def _at(matrix: np.ndarray, row: int, column: int) -> np.float32:
 
 
 @compiled
-def _lay_out(matrix: np.ndarray, panels: np.ndarray) -> None:
+def _pack(matrix: np.ndarray, panels: np.ndarray) -> None:
     height, width = matrix.shape
     for row in range(height):
         for panel in range(len(panels) // height):

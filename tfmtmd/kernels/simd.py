@@ -39,7 +39,7 @@ def aligned(*shape: int) -> np.ndarray:
 
 
 def padded(matrix: np.ndarray) -> np.ndarray:
-    """Returns an aligned copy, filled up with zeros so that `load` can take whole rows."""
+    """Returns an aligned copy, padded with zeros so that `load` can take whole rows."""
     height, dim = matrix.shape
     table = aligned(height, dim + -dim % LANES)
     table[:, :dim], table[:, dim:] = matrix, 0

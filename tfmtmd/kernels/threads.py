@@ -12,7 +12,7 @@ import numpy as np
 T = TypeVar("T")
 
 
-def together(jobs: Sequence[Callable[[], T]], worth_it: bool = True) -> list[T]:
+def in_parallel(jobs: Sequence[Callable[[], T]], worth_it: bool = True) -> list[T]:
     """Runs the first job in this thread and the others beside it, and returns their results."""
     if len(jobs) < 2 or not worth_it:
         return [job() for job in jobs]
