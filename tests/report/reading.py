@@ -27,3 +27,11 @@ def stacks(body):
         {side.get("data-side"): [(m.text, m.get("data-note")) for m in side] for side in stack}
         for stack in body.iterfind(".//span[@class='stack']")
     ]
+
+
+def points(chart):
+    """Returns the place of each point of a chart, by its tooltip."""
+    return {
+        point.find("{*}title").text: tuple(float(point.find(".//{*}use").get(n)) for n in "xy")
+        for point in chart.iterfind(".//{*}g[@class='point']")
+    }

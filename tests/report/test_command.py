@@ -1,17 +1,17 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
-from tests import support
-from tests.conftest import ROOT
 from tests.report.reading import parse, rows, stacks, text
 from tfmtmd import Tagger, evaluate
+from tfmtmd.kernels.crf import Chain
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.text.spans import Sentence
 
-STORED = ROOT / "tests" / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 DATASETS = [
     "--dataset=task=seg,domain=news,test=seg.txt",
     "--dataset=task=ner,domain=social,test=ner.conll",
@@ -23,7 +23,8 @@ BASELINE = f"--baseline={STORED}/v1_char/run"
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    support.write_chinese(tmp_path, seed=1)
+    for name in ("seg.txt", "ner.conll"):
+        shutil.copy(STORED / "v2_char" / name, tmp_path)
 
 
 @pytest.fixture
@@ -122,7 +123,7 @@ def test_files_get_the_parts_that_need_no_model(run, tmp_path):
 def test_a_mistake_is_refused_before_the_scoring(args, message, capsys, monkeypatch):
     os.mkdir("folder.html")
     os.link("ner.conll", "same.html")
-    monkeypatch.delattr(Predictor, "_find")
+    monkeypatch.delattr(Chain, "best_path")
     assert evaluate.main(args) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

@@ -1,9 +1,9 @@
 import math
 
+import matplotlib
 import pytest
 
-from tests.report.reading import parse, rows, stacks, text
-from tfmtmd.report.charts import Axis
+from tests.report.reading import parse, points, rows, stacks, text
 from tfmtmd.report.page import page
 from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.scoring.outcome import Outcome
@@ -22,6 +22,14 @@ def report(*args):
 
 def sentence(words, *spans):
     return Sentence(words, tuple(Span(*span) for span in spans))
+
+
+def history(*values):
+    return [Epoch(n, each, each, 1, 1, 1) for n, each in enumerate(values, 1)]
+
+
+def curves(*values):
+    return parse(page("run", {}, {}, {"model": history(*values)})).findall(".//{*}svg")
 
 
 def test_each_kind_of_error_is_counted_and_shown_in_its_text():
@@ -104,21 +112,40 @@ def test_the_verdict_follows_the_sign_of_the_difference(order, verdict):
 def test_the_kept_epoch_is_marked_and_a_loss_that_diverged_is_left_out():
     results = [(3.0, 50.0), (2.0, 70.0), (math.nan, 0.0)]
     epochs = [Epoch(n, {"a": loss}, {"a": f1}, f1, 1, 1) for n, (loss, f1) in enumerate(results, 1)]
-    losses, scores = parse(page("run", {}, {}, {"model": epochs})).iter("svg")
-    assert [text(dot) for dot in losses.iter("circle")] == [
-        "a: 3.00 in epoch 1",
-        "a: 2.00 in epoch 2",
-    ]
-    best = min(scores.iter("circle"), key=lambda dot: float(dot.get("cy")))
-    assert scores.find("polyline[@class='guide']").get("points").startswith(f"{best.get('cx')},")
+    losses, scores = parse(page("run", {}, {}, {"model": epochs})).iterfind(".//{*}svg")
+    assert list(points(losses)) == ["a: 3.00 in epoch 1", "a: 2.00 in epoch 2"]
+    best, _ = min(points(scores).values(), key=lambda place: place[1])
+    reference = scores.find(".//{*}g[@class='reference']/{*}path").get("d").split()
+    assert float(reference[1]) == float(reference[4]) == pytest.approx(best)
     assert "kept: epoch 2" in text(scores)
 
 
-@pytest.mark.parametrize("values", [[], [0], [100], [0.31, 0.32], [3, 4321], [96.2, 97.5]])
-def test_an_axis_encloses_its_values_in_a_few_ticks(values):
-    axis = Axis.around("", values)
-    assert 2 <= len(axis.ticks) <= 8
-    assert all(0 <= axis.share(value) <= 1 for value in values)
+@pytest.mark.parametrize("values", [[0], [100], [0.31, 0.32], [3, 4321], [96.201, 96.202]])
+def test_a_chart_holds_its_points_and_counts_epochs_in_whole_numbers(values):
+    chart = curves(*({"a": value} for value in values))[0]
+    _, _, width, height = map(float, chart.get("viewBox").split())
+    assert len(points(chart)) == len(values)
+    assert all(0 < x < width and 0 < y < height for x, y in points(chart).values())
+    *ticks, title = text(chart.find(".//{*}g[@class='matplotlib.axis_1']")).split()
+    assert (ticks, title) == (["1", "2"][: len(values)], "epoch")
+
+
+def test_a_name_is_not_read_as_mathematics_or_hidden():
+    names = ["$x^$", "_private", "微博"]
+    body = parse(page("run", {}, {}, {"model": history(dict.fromkeys(names, 1))}))
+    assert [text(entry) for entry in body.find(".//figcaption")] == names
+    assert list(points(body.find(".//{*}svg"))) == [f"{name}: 1.00 in epoch 1" for name in names]
+
+
+def test_a_page_repeats_exactly_whatever_the_settings_of_matplotlib_and_leaves_them():
+    arguments = "run", {}, {}, {"model": history({"a": 1}, {"a": 2})}
+    plain = page(*arguments)
+    with matplotlib.rc_context({"svg.fonttype": "path", "text.color": "red"}):
+        before = dict.copy(matplotlib.rcParams)
+        assert page(*arguments) == plain
+        assert dict.copy(matplotlib.rcParams) == before
+    ids = [element.get("id") for element in parse(plain).iterfind(".//*[@id]")]
+    assert len(ids) == len(set(ids))
 
 
 def test_what_a_user_wrote_stays_text_everywhere():
@@ -126,8 +153,7 @@ def test_what_a_user_wrote_stays_text_everywhere():
         gold = [sentence(word * 3, (0, len(word), word), (len(word), 2 * len(word), "other"))]
         found = [[(0, len(word), "other"), (len(word), 2 * len(word), word)]]
         outcomes = dict.fromkeys((word, "other"), outcome(gold, found, [gold[0].spans]))
-        history = [Epoch(1, {word: 1}, {word: 1}, 1, 1, 1)]
-        return page(word, {word: word}, outcomes, {"model": history})
+        return page(word, {word: word}, outcomes, {"model": history({word: 1})})
 
     word = "</svg><script>\"'&lt;中"
     marked, plain = build(word), build("A" * len(word))

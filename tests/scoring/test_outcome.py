@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
 
-from tfmtmd.scoring import calibration
-from tfmtmd.scoring.confusion import Confusion, Verdict, judge
+from tfmtmd.scoring import analysis
+from tfmtmd.scoring.analysis import Confusion, Verdict, verdicts_of
 from tfmtmd.scoring.outcome import Outcome
 from tfmtmd.scoring.significance import Bootstrap, tally_spans
 from tfmtmd.scoring.spans import score
@@ -62,7 +62,9 @@ def test_sentences_are_resampled_and_not_spans():
 )
 def test_the_kinds_of_error_are_told_apart(others, verdict):
     span = Span(2, 4, "A")
-    assert judge([span], [Span(*other) for other in others], Verdict.MISSED) == {span: verdict}
+    assert verdicts_of([span], [Span(*other) for other in others], Verdict.MISSED) == {
+        span: verdict
+    }
 
 
 def test_the_confusion_adds_up_to_the_score():
@@ -84,11 +86,11 @@ def test_calibration_agrees_with_scikit_learn():
     probabilities = np.append(chance.uniform(0.3, 1, 300), [0, 1])
     right = chance.random(302) < probabilities**2
     gold = [Sentence("a", (span,) * int(its)) for its in right]
-    bins = calibration.bins(gold, [{span: p} for p in probabilities])
+    bins = analysis.calibration_bins(gold, [{span: p} for p in probabilities])
     accuracies, means = calibration_curve(right, probabilities, n_bins=10, strategy="uniform")
     assert [each.accuracy for each in bins] == pytest.approx(accuracies)
     assert [each.probability for each in bins] == pytest.approx(means)
     sizes = np.histogram(probabilities, 10, (0, 1))[0]
     assert [each.spans for each in bins] == list(sizes[sizes > 0])
     wanted = np.average(abs(accuracies - means), weights=sizes[sizes > 0])
-    assert calibration.expected_error(bins) == pytest.approx(wanted)
+    assert analysis.expected_calibration_error(bins) == pytest.approx(wanted)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.report.reading import parse, text
 from tfmtmd import evaluate
-from tfmtmd.scoring import calibration
+from tfmtmd.scoring import analysis
 from tfmtmd.scoring.files import score_files
 from tfmtmd.scoring.spans import Counts, score
 from tfmtmd.text.spans import Sentence, Span, Unknown
@@ -53,7 +53,7 @@ def test_unknown_stretches_follow_a_text_with_other_white_space(tmp_path):
 def test_calibration_counts_the_spans_that_the_score_does():
     gold = [Sentence("abc", (Span(0, 1, "X"),), unknown=(Unknown(1, 2),), annotates=frozenset("X"))]
     found = [{Span(0, 1, "X"): 0.95, Span(1, 2, "X"): 0.95, Span(2, 3, "Y"): 0.95}]
-    (only,) = calibration.bins(score(gold, found).sentences, found)
+    (only,) = analysis.calibration_bins(score(gold, found).sentences, found)
     assert (only.spans, only.accuracy) == (1, 1)
 
 

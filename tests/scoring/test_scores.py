@@ -14,7 +14,7 @@ from tfmtmd.scoring.files import score_files
 
 @pytest.fixture
 def write(tmp_path):
-    """Writes sentences of space-parted tags as a column file."""
+    """Writes sentences of space-separated tags as a column file."""
 
     def write(name, *sentences):
         blocks = ("".join(f"t{i} {tag}\n" for i, tag in enumerate(s.split())) for s in sentences)
@@ -100,6 +100,17 @@ def test_the_table_names_its_mode(write, capsys):
         ["all", "(strict", "mode)", "100.00", "50.00", "66.67", "2", "1"],
         ["X", "100.00", "100.00", "100.00", "1", "1"],
         ["Y", "0.00", "0.00", "0.00", "1", "0"],
+    ]
+
+
+def test_a_chinese_label_takes_two_columns_a_character(tmp_path, capsys):
+    (tmp_path / "both").write_bytes("北 B-地名 B-地名\n京 B-LOC O\n".encode())
+    assert evaluate.main([f"--predicted={tmp_path / 'both'}"]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        "                      precision  recall      F1  gold  predicted",
+        "all (conlleval mode)     100.00   50.00   66.67     2          1",
+        "  LOC                      0.00    0.00    0.00     1          0",
+        "  地名                   100.00  100.00  100.00     1          1",
     ]
 
 

@@ -1,94 +1,158 @@
-"""Line charts as inline SVG, which takes its fonts and its light or dark colours from the page."""
+"""The learning curves and the calibration plot, which Matplotlib draws as inline SVG.
 
+The SVG takes its fonts and its light or dark text from the page. Matplotlib sees no user's text:
+the browser lays out the legend and the tooltips, in any script.
+"""
+
+import io
+import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from tfmtmd.io import markup
-from tfmtmd.report.elements import name
+from tfmtmd.report.elements import count, name, note, side_by_side, table
+from tfmtmd.scoring.analysis import Bin, calibration_bins, expected_calibration_error
+from tfmtmd.scoring.epochs import Epoch, best_epoch
+from tfmtmd.scoring.outcome import Outcome
 
-_WIDTH, _HEIGHT = 400, 290
-_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 384, 22, 248
-_COLOURS = 7  # The classes `series0` and on, in the style sheet.
+# Each can be read on white and on black.
+_COLOURS = ("#2b8cc9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#8f7ee6", "#888888")
+_GREY = "#888888"
+_STYLE = {
+    "axes.edgecolor": _GREY,
+    "axes.grid": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": f"{_GREY}33",
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+}
 
 
-class Point(NamedTuple):
+class _Point(NamedTuple):
     x: float
     y: float
-    tip: str  # Shown under the pointer.
-    radius: float = 2
+    tooltip: str
+    size: float = 3
 
 
-class Axis(NamedTuple):
-    title: str
-    ticks: Sequence[float]
+class _Reference(NamedTuple):
+    """A dashed line to read the series against, from the bottom of the chart to its top."""
 
-    @classmethod
-    def around(cls, title: str, values: Sequence[float], least_step: float = 0.001) -> "Axis":
-        """Returns an axis with a few round ticks, of which the outer two enclose the values."""
-        low, high = min(values, default=0), max(values, default=1)
-        rough = max((high - low) / 6, least_step)
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = next(n * power for n in (1, 2, 5, 10) if n * power >= rough)
-        first = math.floor(low / step)
-        last = max(math.ceil(high / step), first + 1)
-        return cls(title, [n * step for n in range(first, last + 1)])
-
-    def share(self, value: float) -> float:
-        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
-
-
-class Constraints(NamedTuple):
-    """A dashed line to read the series against, named at its end."""
-
-    start: tuple[float, float]
-    end: tuple[float, float]
+    bottom: float  # Where it starts and ends along x. An int gives x whole ticks.
+    top: float
     title: str
 
 
-def chart(x: Axis, y: Axis, series: Mapping[str, Sequence[Point]], guide: Constraints) -> str:
-    """Returns a figure with a line for each named series, and a legend."""
-
-    def across(value: float) -> float:
-        return round(_LEFT + x.share(value) * (_RIGHT - _LEFT), 1)
-
-    def down(value: float) -> float:
-        return round(_BOTTOM - y.share(value) * (_BOTTOM - _TOP), 1)
-
-    def line(kind: str, corners: Iterable[tuple[float, float]]) -> str:
-        points = " ".join(f"{across(a)},{down(b)}" for a, b in corners)
-        return f'<polyline class="{kind}" points="{points}"/>'
-
-    parts = []
-    for tick in x.ticks:
-        parts.append(line("grid", [(tick, y.ticks[0]), (tick, y.ticks[-1])]))
-        parts.append(_text(across(tick), _BOTTOM + 17, f"{tick:g}"))
-    for tick in y.ticks:
-        parts.append(line("grid", [(x.ticks[0], tick), (x.ticks[-1], tick)]))
-        parts.append(_text(_LEFT - 7, down(tick) + 4, f"{tick:g}", "end"))
-    anchor = "end" if x.share(guide.end[0]) > 0.5 else "start"
-    parts += [
-        _text((_LEFT + _RIGHT) / 2, _HEIGHT - 5, x.title),
-        f'<g transform="rotate(-90)">{_text(-(_TOP + _BOTTOM) / 2, 12, y.title)}</g>',
-        line("guide", [guide.start, guide.end]),
-        _text(across(guide.end[0]), down(guide.end[1]) - 9, guide.title, anchor),
-    ]
-    legend = []
-    for number, (title, points) in enumerate(series.items()):
-        colour = f'class="series{number % _COLOURS}"'
-        dots = (
-            f'<circle cx="{across(p.x)}" cy="{down(p.y)}" r="{p.radius:.1f}">'
-            f"<title>{markup.escape(f'{title}: {p.tip}')}</title></circle>"
-            for p in points
-        )
-        parts.append(f"<g {colour}>{line('curve', (p[:2] for p in points))}{''.join(dots)}</g>\n")
-        legend.append(f"<span {colour}>{name(title)}</span>")
-    label = markup.escape(f"{y.title} by {x.title}")
-    return (
-        f'<figure><svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{label}">\n'
-        f"{''.join(parts)}</svg><figcaption>{' '.join(legend)}</figcaption></figure>\n"
+def learning_curves(history: Sequence[Epoch]) -> str:
+    if not history:
+        return note("The folder holds no history of its training.")
+    kept = best_epoch(history).number
+    losses = {epoch.number: epoch.losses for epoch in history}
+    scores = {epoch.number: epoch.dev_f1 for epoch in history}
+    return side_by_side(
+        _by_epoch("training loss of a sentence", losses, kept), _by_epoch("dev F1", scores, kept)
     )
 
 
-def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
-    return f'<text x="{x:g}" y="{y:g}" text-anchor="{anchor}">{markup.escape(text)}</text>'
+def _by_epoch(title: str, epochs: Mapping[int, Mapping[str, float]], kept: int) -> str:
+    series: dict[str, list[_Point]] = {}
+    for number, values in epochs.items():
+        for dataset, value in values.items():
+            points = series.setdefault(dataset, [])
+            if math.isfinite(value):
+                points.append(_Point(number, value, f"{value:.2f} in epoch {number}"))
+    reference = _Reference(kept, kept, f"kept: epoch {kept}")
+    return _chart("epoch", title, series, reference, xlim=(min(epochs) - 0.5, max(epochs) + 0.5))
+
+
+def calibration(outcome: Outcome) -> str:
+    binned = {
+        role: calibration_bins(its.score.sentences, its.probabilities)
+        for role, its in (("model", outcome), ("baseline", outcome.baseline))
+        if its and its.probabilities
+    }
+    if not binned["model"]:
+        return note("The model found no spans.")
+    errors = ", and ".join(
+        f"<b>{expected_calibration_error(filled):.3f}</b>" + f" for the {role}" * (len(binned) > 1)
+        for role, filled in binned.items()
+        if filled
+    )
+    series = {role: _points(filled) for role, filled in binned.items()}
+    titles = "probability of a span", "share that is correct"
+    plot = _chart(*titles, series, _Reference(0.0, 1.0, "calibrated"), xlim=(0, 1), ylim=(0, 1))
+    rows = (
+        [f"{b.low:.1f}–{b.high:.1f}", f"{b.spans:,}", f"{b.probability:.3f}", f"{b.accuracy:.3f}"]
+        for b in binned["model"]
+    )
+    return (
+        f"<p>The expected calibration error is {errors}.</p>\n"
+        + side_by_side(plot, table("bins", ["model’s bin", "spans", "mean", "correct"], rows))
+        + note(
+            "Below the diagonal, the model is too sure. A larger dot holds more spans. The error "
+            "is the mean gap from the diagonal over predicted spans, so missed ones play no part."
+        )
+    )
+
+
+def _points(filled: Sequence[Bin]) -> list[_Point]:
+    total = sum(each.spans for each in filled)
+    return [
+        _Point(
+            b.probability, b.accuracy, count(b.spans, "span"), 3 + 7 * math.sqrt(b.spans / total)
+        )
+        for b in filled
+    ]
+
+
+def _chart(
+    x: str, y: str, series: Mapping[str, Sequence[_Point]], reference: _Reference, **axes: Any
+) -> str:
+    """Returns a figure with a line for each named series. `axes` go to Matplotlib's `Axes.set`."""
+    colours = dict(zip(series, itertools.cycle(_COLOURS)))
+    svg = _draw(series, colours, reference, {"xlabel": x, "ylabel": y, **axes})
+    tooltips = (markup.escape(f"{title}: {p.tooltip}") for title in series for p in series[title])
+    svg = svg.replace("<g id=", "<g class=")  # The ids of a page's charts would collide.
+    svg = re.sub(
+        '<g class="point">', lambda group: f"{group[0]}<title>{next(tooltips)}</title>", svg
+    )
+    legend = (f'<span style="--series:{colours[title]}">{name(title)}</span>' for title in series)
+    return (
+        f'<figure><div role="img" aria-label="{markup.escape(f"{y} by {x}")}">{svg}</div>'
+        f"<figcaption>{' '.join(legend)}</figcaption></figure>\n"
+    )
+
+
+def _draw(
+    series: Mapping[str, Sequence[_Point]],
+    colours: Mapping[str, str],
+    reference: _Reference,
+    settings: dict[str, Any],
+) -> str:
+    import matplotlib.style  # Slow to import, and most runs of `evaluate` draw nothing.
+    from matplotlib.figure import Figure
+
+    from tfmtmd.io import figures
+
+    # A user's matplotlibrc is ignored. Markers get random ids unless there is a salt.
+    style = _STYLE | {"svg.hashsalt": ascii((series, settings))}
+    with matplotlib.style.context("default"), figures.drawing(style):
+        figure = Figure(figsize=(4, 2.9), layout="constrained")
+        axes = figure.subplots()
+        for title, points in series.items():
+            look: dict[str, Any] = {"color": colours[title], "clip_on": False}
+            axes.plot([p.x for p in points], [p.y for p in points], linewidth=1.2, **look)
+            for x, y, _, size in points:
+                axes.plot(x, y, "o", markersize=size, gid="point", in_layout=False, **look)
+        frame = axes.get_xaxis_transform()
+        axes.plot(reference[:2], (0, 1), "--", c=_GREY, lw=1, transform=frame, gid="reference")
+        axes.set(**settings)
+        axes.locator_params("x", integer=isinstance(reference.top, int), min_n_ticks=1)
+        side = "right" if reference.top > sum(axes.get_xlim()) / 2 else "left"
+        axes.text(reference.top, 1.04, reference.title, transform=frame, ha=side)
+        file = io.StringIO()
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(file, format="svg", transparent=True, metadata=metadata)
+    return "<svg" + file.getvalue().partition("<svg")[2]

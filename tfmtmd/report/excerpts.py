@@ -1,4 +1,4 @@
-"""Sentences in which the gold and the predicted spans stand above one another where they differ."""
+"""Sentences with their gold and predicted spans, stacked where the two differ."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -6,12 +6,11 @@ from typing import NamedTuple
 from tfmtmd.io import markup
 from tfmtmd.io.markup import Mark
 from tfmtmd.report.elements import count, note
-from tfmtmd.scoring.confusion import Verdict, judge
+from tfmtmd.scoring.analysis import Verdict, verdicts_of
 from tfmtmd.scoring.outcome import Outcome
 from tfmtmd.text.spans import UNKNOWN, WORD, Sentence, Span
 
-MOST_PLACES = 500
-
+_MAX_PLACES = 500
 _CONTEXT = 40  # Characters on each side of a place.
 _UNFOLDED = 8  # Sentences.
 _GAP = '<span class="gap"> … </span>'
@@ -46,17 +45,17 @@ def _listing(outcomes: Mapping[str, Outcome], key: str, if_empty: str) -> str:
             continue
         grouped = list(_group(sides))
         differing = [place for place in grouped if place.sides[-2] != place.sides[-1]]
-        if places < MOST_PLACES:
-            chances = {
+        if places < _MAX_PLACES:
+            by_model = {
                 letter: outcome.probabilities[index] if outcome.probabilities else {}
                 for letter, outcome in outcomes.items()
             }
-            shown = _excerpt(sentence, grouped, differing[: MOST_PLACES - places], chances)
+            shown = _excerpt(sentence, grouped, differing[: _MAX_PLACES - places], by_model)
             items.append(f"<li><small>{_where(sentence, index)}</small>{shown}</li>\n")
         sentences, places = sentences + 1, places + len(differing)
     if not items:
         return note(if_empty)
-    cap = f" <b>Only the first {MOST_PLACES} places are shown.</b>" * (places > MOST_PLACES)
+    cap = f" <b>Only the first {_MAX_PLACES} places are shown.</b>" * (places > _MAX_PLACES)
     parts = [
         f"<p>{count(places, 'place')}, in {sentences:,} of "
         f"{count(len(scores[0].sentences), 'sentence')}.{cap}</p>\n",
@@ -93,7 +92,7 @@ def _excerpt(
     sentence: Sentence,
     grouped: Sequence[_Place],
     shown: Sequence[_Place],
-    chances: Mapping[str, Mapping[Span, float]],
+    by_model: Mapping[str, Mapping[Span, float]],
 ) -> str:
     """Returns the `shown` places with some text around them."""
     agreed = [
@@ -113,20 +112,20 @@ def _excerpt(
 
     parts, done = [], 0
     for place in shown:
-        parts += [context(done, place.start, done > 0, True), _stack(text, place, chances)]
+        parts += [context(done, place.start, done > 0, True), _stack(text, place, by_model)]
         done = place.end
     return markup.paragraph("".join(parts) + context(done, len(text), True, False))
 
 
-def _stack(text: str, place: _Place, chances: Mapping[str, Mapping[Span, float]]) -> str:
+def _stack(text: str, place: _Place, by_model: Mapping[str, Mapping[Span, float]]) -> str:
     gold, *others = place.sides
     rows = {"G": [Mark(*span, _label(span), "right") for span in gold]}
-    for (letter, probabilities), found in zip(chances.items(), others, strict=True):
-        verdicts = judge(found, gold, Verdict.SPURIOUS)
+    for (letter, probabilities), found in zip(by_model.items(), others, strict=True):
+        verdicts = verdicts_of(found, gold, Verdict.SPURIOUS)
         marks = [
             _mark(span, verdict, probabilities.get(span)) for span, verdict in verdicts.items()
         ]
-        for span, verdict in judge(gold, found, Verdict.MISSED).items():
+        for span, verdict in verdicts_of(gold, found, Verdict.MISSED).items():
             if verdict is Verdict.MISSED:
                 marks.append(Mark(*span, verdict, "missed"))
         rows[letter] = sorted(marks)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
 
 from tfmtmd.io import markup
-from tfmtmd.report import confusion, excerpts, plots, scores
+from tfmtmd.report import charts, excerpts, tables
 from tfmtmd.report.elements import name, note
 from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.scoring.outcome import Outcome
@@ -30,24 +30,24 @@ def page(
     anchors = {title: f"dataset{number}" for number, title in enumerate(outcomes, 1)}
     if len(outcomes) > 1:
         links = {f'<a href="#{anchors[t]}">{name(t)}</a>': its for t, its in outcomes.items()}
-        parts.append(scores.overview(links))
+        parts.append(tables.overview(links))
         parts.append(note('The <a href="#model">learning curves</a> come last.'))
     for title, outcome in outcomes.items():
         parts.append(f'<h2 id="{anchors[title]}">{name(title)}</h2>\n')
         parts += (f"<h3>{heading}</h3>\n{body}" for heading, body in _sections(outcome))
     for role, history in (histories or {}).items():
         parts.append(f'<h2 id="{role}">Learning curves of the {role}</h2>\n')
-        parts.append(plots.learning_curves(history))
+        parts.append(charts.learning_curves(history))
     return "".join([*parts, markup.FOOT])
 
 
 def _sections(outcome: Outcome) -> Iterator[tuple[str, str]]:
-    yield "Scores", scores.by_label(outcome)
+    yield "Scores", tables.by_label(outcome)
     if outcome.baseline:
-        yield "Against the baseline", scores.comparison(outcome, outcome.baseline)
-    yield "Confusion", confusion.tables(outcome.score)
+        yield "Against the baseline", tables.comparison(outcome, outcome.baseline)
+    yield "Confusion", tables.confusion(outcome.score)
     if outcome.probabilities:
-        yield "Calibration", plots.calibration(outcome)
+        yield "Calibration", charts.calibration(outcome)
     yield "Errors", excerpts.errors(outcome)
     if outcome.baseline:
         yield "Where the models differ", excerpts.disagreements(outcome, outcome.baseline)

@@ -2,7 +2,7 @@
 
 Its input is tallies `[items, groups, 3]`: for each sentence or document, how many answers were
 annotated, found, and both. F1 is the mean over groups, so spans make one group and classes one
-each.
+each. `scipy.stats.bootstrap` would copy the tallies for each resample, and gives no p-value.
 """
 
 import dataclasses

@@ -1,7 +1,9 @@
 """Lays scores out as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
+
+from tfmtmd.io.tables import align
 
 _SCORES = {"precision": "precision", "recall": "recall", "f1": "F1"}
 _EXTRAS = {"oov_rate": "OOV rate", "oov_recall": "OOV recall"}
@@ -43,13 +45,5 @@ def score_table(scores: Mapping[str, Mapping[str, Any]], by_label: bool = True) 
 
 
 def difference_cells(value: float, low: float, high: float, p: float) -> list[str]:
-    """Words a `Difference`: its value, its interval and its p-value."""
+    """Formats a `Difference`: its value, its interval and its p-value."""
     return [f"{value:+.2f}", f"{low:+.2f} to {high:+.2f}", "<0.001" if p < 0.001 else f"{p:.3f}"]
-
-
-def align(rows: Sequence[Sequence[str]]) -> str:
-    """Sets the first column flush left and the others flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    )
