@@ -35,9 +35,9 @@ def _compare(values: flags.FlagValues) -> None:
     vectors = VectorSettings(**{name: values[name].value for name in _VECTOR_FLAGS})
     if any(spec.tfds or spec.test_tfds for spec in settings.specs.values()):
         command.start_tensorflow()
-    from tfmtmd.studies import study, tables  # Numba and scikit-learn are slow to import.
+    from tfmtmd.studies import results, study  # Numba and scikit-learn are slow to import.
 
-    results = study.run(
+    found = study.run(
         values.study_dir,
         settings,
         vectors,
@@ -47,7 +47,7 @@ def _compare(values: flags.FlagValues) -> None:
         manual_dir=values.manual_dir,
         data_dir=values.data_dir,
     )
-    print(tables.text(results), end="")
+    print(results.as_text(found), end="")
 
 
 def main(args: Sequence[str] | None = None) -> int:

@@ -16,8 +16,7 @@ from absl import flags
 from tfmtmd.cli import command, settings_flags, text_flags
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
-from tfmtmd.vectors import counts_file
-from tfmtmd.vectors.files import read_vectors
+from tfmtmd.vectors.files import counts_path, read_vectors
 from tfmtmd.vectors.report import PLOT_SUFFIXES
 from tfmtmd.vectors.settings import VectorSettings
 from tfmtmd.vectors.table import Vectors
@@ -79,9 +78,9 @@ def _check_outputs(values: flags.FlagValues) -> None:
 
     names = [*values.corpus, *values.source_corpus, values.source_vectors, values.source_counts]
     if values.source_vectors:
-        names.append(counts_file.beside(values.source_vectors))
+        names.append(counts_path(values.source_vectors))
     inputs = [path for path in _paths(*names) if path.exists()]
-    outputs = _paths(values.output, values.report, values.plot, counts_file.beside(values.output))
+    outputs = _paths(values.output, values.report, values.plot, counts_path(values.output))
     written = [*outputs, checkpoint_path(outputs[0])]
     if len({path.resolve() for path in written}) < len(written):
         raise UserError(

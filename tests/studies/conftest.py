@@ -6,7 +6,7 @@ import pytest
 
 from tests.vectors import domains
 from tfmtmd import compare
-from tfmtmd.studies.probes import feature_crf
+from tfmtmd.studies.probes import crf
 
 # Names that only unlabelled text tells apart: their spelling says nothing.
 NAMES = ["".join(letters) for letters in itertools.product("bdgk", "aeiou", "lmnr")]
@@ -27,7 +27,7 @@ def write_labelled(path, first, stop):
 def here(tmp_path, monkeypatch):
     """A working folder with labelled files, and text of two domains."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(feature_crf, "_LEAST_STEPS", 40)
+    monkeypatch.setattr(crf, "MIN_STEPS", 40)
     for split, part in {"train": (0, 16), "dev": (16, 24), "test": (24, 40)}.items():
         write_labelled(tmp_path / f"{split}.conll", *part)
     shared = domains.ANIMALS + domains.FRUIT

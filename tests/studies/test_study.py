@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import ROOT
 from tests.studies.conftest import FLAGS, TEXTS, write_labelled
 from tests.vectors import domains
 from tfmtmd import compare
@@ -13,6 +12,8 @@ from tfmtmd.studies import methods
 from tfmtmd.studies.probes.spans import SpanProbe
 from tfmtmd.studies.texts import Text
 from tfmtmd.vectors import read_vectors
+
+STORED = Path(__file__).parents[1] / "stored"
 
 
 def rows(results):
@@ -45,7 +46,9 @@ def test_a_study_finds_the_vectors_that_know_the_words(study, here, capsys):
     assert ours["dev"]["f1"] == max(row["dev"]["f1"] for row in ours["tried"])
     assert read_vectors(ours["files"][0]).dim == domains.DIM
 
-    printed = capsys.readouterr().out
+    printed, logged = capsys.readouterr()
+    assert "Training the vectors darep" in logged
+    assert not any(detail in logged for detail in ("words/s", "pivots"))
     assert printed == (here / "study/results.txt").read_text()
     assert printed.startswith("12,000 words of target text, 100% of the labels\n")
     assert "cannot be trusted" not in printed
@@ -136,7 +139,7 @@ def test_vectors_that_lack_the_words_get_a_warning(study, here, capsys):
 def test_splits_that_would_mislead_get_a_warning(study, here, capsys):
     write_labelled(here / "test.conll", 14, 18)
     study("--methods=discrete")
-    assert "4 of the 8 test examples also stand in training" in capsys.readouterr().err
+    assert "4 of the 8 test examples are also in training" in capsys.readouterr().err
     lines = (f"so {label} {n},{label}\n" for label in ("bad", "fair", "good") for n in range(10))
     (here / "sorted.csv").write_text("text,label\n" + "".join(lines))
     study("--methods=discrete", "--task=sentiment", "--dataset=train=sorted.csv")
@@ -187,7 +190,7 @@ def test_sentiment_takes_its_text_from_both_training_sets(study, here):
         ("--methods=regularized", "regularised"),
         ("--methods=all", "The method all needs --source_corpus."),
         ("--methods=lu", "needs --task=sentiment and --source_dataset"),
-        ("--lambdas=1;2", "--lambdas must be numbers parted by commas"),
+        ("--lambdas=1;2", "--lambdas must be comma-separated numbers"),
         ("--shares=10", "--shares must be"),
         ("--corpus_sizes=99999", "the target text only 96 words"),
         ("--vectors=absent.bin", "absent.bin"),
@@ -209,8 +212,7 @@ def test_a_mistake_is_named_before_any_training(here, capsys, monkeypatch, flag,
     assert not list(here.glob("study/*/*"))
 
 
-def test_a_second_study_or_a_newer_one_is_refused(here, capsys, monkeypatch):
-    monkeypatch.setattr("tfmtmd.io.locks._LOCK_SECONDS", 0)
+def test_a_second_study_or_a_newer_one_is_refused(here, capsys):
     with holding(here / "study/.lock", ""):
         assert compare.main(FLAGS) == 1
     assert "Another study is running" in capsys.readouterr().err
@@ -220,7 +222,7 @@ def test_a_second_study_or_a_newer_one_is_refused(here, capsys, monkeypatch):
 
 
 def test_a_study_of_format_1_resumes_from_its_cache(tmp_path, monkeypatch, fits):
-    monkeypatch.chdir(shutil.copytree(ROOT / "tests/stored/study_v1", tmp_path / "copy"))
+    monkeypatch.chdir(shutil.copytree(STORED / "study_v1", tmp_path / "copy"))
     monkeypatch.delattr(methods, "train_vectors")
     before = json.loads(Path("study/results.json").read_bytes())
     assert compare.main(["--flagfile=study.flags"]) == 0

@@ -1,9 +1,11 @@
 import gzip
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.vectors.domains import ANIMALS, DIM, FLAGS, FRUIT, TOOLS, lines
@@ -14,7 +16,7 @@ RUN = [*FLAGS, "--corpus=target.txt", "--output=out.bin"]
 
 
 @pytest.fixture(autouse=True)
-def _corpus_files(tmp_path, monkeypatch):
+def corpus_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("target.txt").write_text("\n".join(lines(ANIMALS, FRUIT)))
     Path("source").mkdir()
@@ -36,13 +38,6 @@ def test_source_vectors_give_the_dimension():
     flags = ["--source_vectors=source.txt", "--keep_source_words"]
     assert embed.main([*RUN[1:], *flags]) == 0
     assert read_vectors("out.bin").matrix.shape == (18, DIM)
-
-
-def test_files_and_datasets_are_pooled_and_the_unit_follows_the_script():
-    Path("more.txt").write_text("饕餮", "gbk")
-    corpora = ["--corpus=more.txt", "--encoding=gbk", "--corpus=tfds:sample", "--data_dir=tfds"]
-    assert embed.main([*FLAGS, *corpora, "--output=out.bin"]) == 0
-    assert {"饕", "的"} <= set(read_vectors("out.bin").words)
 
 
 @pytest.mark.parametrize(
@@ -95,6 +90,19 @@ def test_the_counts_of_the_source_are_not_overwritten(capsys):
     assert "out.bin.counts is read by this run" in capsys.readouterr().err
 
 
+def test_a_checkpoint_of_format_1_resumes(monkeypatch, capsys):
+    """The run was stopped after the target's first epoch. `whole.txt` is from one that was not."""
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "stored/embed_v1", "copy"))
+    assert embed.main(["--flagfile=embed.flags"]) == 0
+    printed = capsys.readouterr().err
+    assert "Resuming the target after epoch 1." in printed
+    assert printed.count("words/s") == 2
+    resumed, whole = read_vectors("vectors.txt"), read_vectors("whole.txt")
+    assert resumed.words == whole.words
+    # Processors round differently, and the sigmoid's table can magnify that.
+    np.testing.assert_allclose(resumed.matrix, whole.matrix, atol=1e-3)
+
+
 def run_python(code, **environment):
     command = [sys.executable, "-c", f"import sys; from tfmtmd import embed; {code}"]
     return subprocess.check_output(command, text=True, env=os.environ | environment)
@@ -102,6 +110,11 @@ def run_python(code, **environment):
 
 def test_help_does_not_load_numba():
     assert run_python("embed.main(['--help']); print('numba' in sys.modules)").endswith("False\n")
+
+
+def test_reading_vectors_loads_neither_numba_nor_matplotlib():
+    code = "import tfmtmd.vectors.files; print({'numba', 'matplotlib'} & set(sys.modules))"
+    assert run_python(code) == "set()\n"
 
 
 def test_a_second_process_compiles_nothing_and_loads_no_tensorflow():

@@ -11,8 +11,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tfmtmd.errors import UserError
-from tfmtmd.io import compression
-from tfmtmd.vectors import files
 from tfmtmd.vectors.files import read_blocks, read_vectors, write_vectors
 from tfmtmd.vectors.table import Vectors
 
@@ -108,10 +106,10 @@ def test_a_fault_is_located(saved, content, message):
         read_vectors(saved(content))
 
 
-def test_the_first_of_a_repeated_word_wins(saved, caplog):
+def test_the_first_of_a_duplicate_word_wins(saved, caplog):
     path = saved("a 1 2\nb 3 4\na 5 6\n")
     assert entries(read_vectors(path)) == [("a", [1, 2]), ("b", [3, 4])]
-    assert "repeat a word, such as 'a': 1" in caplog.text
+    assert "duplicate words, such as 'a': 1" in caplog.text
     assert next(read_blocks(path)).words == ["a", "b", "a"]
 
 
@@ -126,11 +124,10 @@ def test_a_word_cut_inside_a_character_is_named_and_stays_apart(saved, caplog, t
 
 
 @pytest.mark.parametrize("name", ["many.txt", "many.bin"])
-def test_a_long_file_comes_in_blocks(tmp_path, monkeypatch, name):
-    matrix = np.random.default_rng(0).normal(size=(10_000, 3)).astype(np.float32)
+def test_a_long_file_comes_in_blocks(tmp_path, name):
+    matrix = np.random.default_rng(0).normal(size=(10_000, 50)).astype(np.float32)
     vectors = Vectors([f"词{row}" for row in range(10_000)], matrix)
     write_vectors(vectors, tmp_path / name)
-    monkeypatch.setattr(compression, "_BYTES_PER_READ", 1001)
     blocks = list(read_blocks(tmp_path / name))
     assert len(blocks) > 1
     assert [entry for block in blocks for entry in entries(block)] == entries(vectors)
@@ -187,16 +184,17 @@ def test_old_counts_do_not_outlive_their_vectors(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["v"]
 
 
-def test_an_interrupted_write_leaves_the_old_pair(tmp_path, monkeypatch):
-    def interrupted(*_):
-        yield b"2 2\n"
-        raise KeyboardInterrupt
+def test_an_interrupted_write_leaves_the_old_pair(tmp_path):
+    class Interrupting(str):
+        def encode(self):
+            raise KeyboardInterrupt
 
     write_vectors(COUNTED, tmp_path / "v")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    monkeypatch.setattr(files, "_encode", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        write_vectors(Vectors(["x", "y"], COUNTED.matrix, COUNTED.counts), tmp_path / "v")
+        write_vectors(
+            Vectors(["x", Interrupting("y")], COUNTED.matrix, COUNTED.counts), tmp_path / "v"
+        )
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -204,7 +202,7 @@ def test_an_interrupted_write_leaves_the_old_pair(tmp_path, monkeypatch):
     ("vectors", "message"),
     [
         *((Vectors(["a", w], COUNTED.matrix), "entry 2") for w in ["", "b c", "b\n", "\udc80"]),
-        (Vectors(["a", "a"], COUNTED.matrix), "'a' stands 2 times"),
+        (Vectors(["a", "a"], COUNTED.matrix), "duplicate word 'a' has 2 vectors"),
         (Vectors(["a"], COUNTED.matrix), "a row of values for each word"),
         (Vectors(["a"], np.float32([[np.nan]])), "NaN"),
         (Vectors(["a", "b"], COUNTED.matrix, np.array([1])), "one count"),

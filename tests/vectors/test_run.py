@@ -7,7 +7,7 @@ import pytest
 from tests.vectors.domains import ANIMALS, FRUIT, TOOLS, lines, small
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
-from tfmtmd.vectors import dice, kernel, read_vectors, train_vectors
+from tfmtmd.vectors import dice, read_vectors, skipgram, train_vectors
 from tfmtmd.vectors.run import checkpoint_path
 from tfmtmd.vectors.skipgram import SkipGram
 
@@ -67,14 +67,14 @@ def test_divergence_is_reported():
 
 
 def test_all_threads_stop_when_one_is_interrupted(monkeypatch):
-    learn, calls = kernel.learn, itertools.count()
+    learn, calls = skipgram.learn, itertools.count()
 
     def learn_or_stop(*args):
         if next(calls) == 2:
             raise KeyboardInterrupt
         learn(*args)
 
-    monkeypatch.setattr(kernel, "learn", learn_or_stop)
+    monkeypatch.setattr(skipgram, "learn", learn_or_stop)
     with pytest.raises(KeyboardInterrupt):
         train_vectors(TARGET * 40, small(threads=2))
     assert next(calls) < 100  # An epoch has 110 chunks.

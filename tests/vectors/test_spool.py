@@ -30,7 +30,7 @@ def test_units_are_the_same_wherever_a_block_ends(unit, wanted):
         assert entries(spool_of(text[:cut], text[cut:], unit=unit)) == wanted
 
 
-def test_words_stand_by_falling_count_and_rare_ones_get_no_row():
+def test_words_are_sorted_by_falling_count_and_rare_ones_get_no_row():
     spool = spool_of("b c a a b a d d", min_count=2)
     assert (spool.words, spool.counts.tolist(), spool.total) == (["a", "b", "d"], [3, 2, 2], 8)
     assert entries(spool) == "b ? a a b a d d"

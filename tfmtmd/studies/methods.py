@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfmtmd.errors import UserError
-from tfmtmd.studies.darep.darep import train_darep
+from tfmtmd.studies.darep import train_darep
 from tfmtmd.studies.folder import file_key, key
 from tfmtmd.studies.settings import BASELINE, METHODS, OURS, StudySettings
 from tfmtmd.studies.texts import Text
-from tfmtmd.vectors import counts_file
-from tfmtmd.vectors.files import read_vectors, write_vectors
+from tfmtmd.vectors.files import counts_path, read_vectors, write_vectors
 from tfmtmd.vectors.run import checkpoint_path, train_vectors
 from tfmtmd.vectors.settings import VectorSettings
 
@@ -51,7 +50,7 @@ def chosen(settings: StudySettings, source: Text | Path | None) -> list[str]:
     return [*(method for method in METHODS if method in wanted), *settings.vector_files]
 
 
-class Maker:
+class VectorCache:
     """Keeps vectors in `folder`, each file named after all that decides it.
 
     Args:
@@ -128,7 +127,7 @@ class Maker:
     def _regularised(self, target: Text, value: float) -> Path:
         settings = dataclasses.replace(self._settings, transfer_lambda=value)
         (source,) = self._files("source", target)
-        stored = (path for path in (source, counts_file.beside(source)) if path.exists())
+        stored = (path for path in (source, counts_path(source)) if path.exists())
 
         def train(path: Path) -> None:
             train_vectors(target.corpus, settings, sources=[read_vectors(source)], output=path)
@@ -147,7 +146,7 @@ class Maker:
             _log.info("Training the vectors %s.", path.name)
             self._folder.mkdir(exist_ok=True)
             try:
-                with _warnings_only("tfmtmd.vectors"):
+                with _warnings_only("tfmtmd.vectors"), _warnings_only("tfmtmd.studies.darep"):
                     train(path)
             except UserError as error:
                 raise UserError(f"The vectors {name} cannot be made. {error}") from None

@@ -105,9 +105,7 @@ class StudySettings:
         try:
             numbers = sorted(set(map(float, _items(text))))
         except ValueError:
-            raise UserError(
-                f"--{flag} must be numbers parted by commas; received {text}."
-            ) from None
+            raise UserError(f"--{flag} must be comma-separated numbers; received {text}.") from None
         if not all(map(rule[0], numbers)):
             raise UserError(f"--{flag} must be {rule[1]}; received {text}.")
         return numbers

@@ -12,9 +12,10 @@ import numpy as np
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.scoring import significance
-from tfmtmd.studies import methods, plots, tables
+from tfmtmd.studies import methods
 from tfmtmd.studies.folder import FORMAT_VERSION, StudyFolder, file_key
 from tfmtmd.studies.methods import Candidate
+from tfmtmd.studies.results import as_text, draw
 from tfmtmd.studies.settings import StudySettings
 from tfmtmd.studies.task import Task
 from tfmtmd.studies.texts import Text
@@ -66,9 +67,9 @@ def run(
         names = methods.chosen(settings, origin)
         _check_files(task, [whole, origin, *settings.vector_files.values()])
         samples = {size: whole.sample(size) for size in settings.size_grid} | {whole.size: whole}
-        maker = methods.Maker(folder.vectors, task.vector_settings, settings, origin)
+        cache = methods.VectorCache(folder.vectors, task.vector_settings, settings, origin)
         # All vectors come first, so that text which cannot give any shows early.
-        made = {size: maker.candidates(names, sample) for size, sample in samples.items()}
+        made = {size: cache.candidates(names, sample) for size, sample in samples.items()}
         results = {
             "format_version": FORMAT_VERSION,
             "task": settings.task,
@@ -82,8 +83,8 @@ def run(
             ],
         }
         files.write_json(folder.path / "results.json", results)
-        files.write_text(folder.path / "results.txt", tables.text(results))
-        plots.draw(results, folder.path)
+        files.write_text(folder.path / "results.txt", as_text(results))
+        draw(results, folder.path)
     return results
 
 

@@ -1,34 +1,33 @@
-"""A study's labelled data, and the probe that learns from it."""
+"""A study's labelled data, what in it would mislead, and the probe that learns from it."""
 
 import dataclasses
 import functools
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
+from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
 from tfmtmd.studies.columns import read_columns
 from tfmtmd.studies.folder import StudyFolder, file_key, key
 from tfmtmd.studies.methods import Candidate
-from tfmtmd.studies.probes import lookup, pos
 from tfmtmd.studies.probes.documents import DocumentProbe
-from tfmtmd.studies.probes.spans import SpanProbe
-from tfmtmd.studies.probes.tokens import Tokens, encode
+from tfmtmd.studies.probes.features import Tokens, encode, vectors_of
+from tfmtmd.studies.probes.spans import SpanProbe, tag_parts_of_speech
 from tfmtmd.studies.settings import StudySettings
-from tfmtmd.studies.splits import check_fully_labelled, read_splits
-from tfmtmd.text.spaces import is_spaced, squeezed
+from tfmtmd.text.spaces import squeezed
 from tfmtmd.text.spans import Sentence, labels_of
 from tfmtmd.training.prepare import open_corpus
 from tfmtmd.vectors.files import read_vectors
-from tfmtmd.vectors.settings import VectorSettings
+from tfmtmd.vectors.settings import VectorSettings, resolve_unit
 from tfmtmd.vectors.table import Vectors
 
 _log = logging.getLogger(__name__)
 
 _PROBE_VERSION = 1
-"""Raise it when a probe changes, so that scores of two versions never stand in one table."""
+"""Raise it when a probe changes, so that scores of two versions never share a table."""
 
 
 class Task:
@@ -51,11 +50,14 @@ class Task:
         whole = settings.task == "sentiment"
         corpora = {f: open_corpus(spec, *places, True, whole) for f, spec in settings.specs.items()}
         corpus = corpora["dataset"]
-        self.splits = read_splits(corpus)
+        self.splits = _read_splits(corpus)
         for flag, each in corpora.items():
-            check_fully_labelled(flag, self.splits.values() if each is corpus else [each.train])
+            _check_fully_labelled(flag, self.splits.values() if each is corpus else [each.train])
         self._sentences = [sentence for split in self.splits.values() for sentence in split]
-        self.vector_settings = _resolved(vector_settings, corpus.train)
+        if vector_settings.unit == "bigram":
+            raise UserError("A probe reads a vector for each token. Give --unit=word or char.")
+        sample = "".join(sentence.text for sentence in corpus.train[:1000])
+        self.vector_settings = resolve_unit(vector_settings, sample)
         self.source, self._pos = (
             self._without_scored(corpora[flag].train, flag) if flag in corpora else []
             for flag in ("source_dataset", "pos_dataset")
@@ -83,7 +85,7 @@ class Task:
         """Returns the share of the dev tokens that get a vector."""
         rules = self.vector_settings.rules
         tokens = Tokens.of(self.splits["dev"], rules)
-        found = np.count_nonzero(lookup.vectors_of(tokens.words, [vectors], rules), axis=1)
+        found = np.count_nonzero(vectors_of(tokens.words, [vectors], rules), axis=1)
         return float(np.mean(found[tokens.ids] > 0))
 
     def tally(self, candidate: Candidate, share: float, split: str) -> np.ndarray:
@@ -116,7 +118,7 @@ class Task:
             for column in self._columns.values()
         ]
         if self._pos:
-            tag = functools.partial(pos.tag, self._pos, sentences, rules, seed)
+            tag = functools.partial(tag_parts_of_speech, self._pos, sentences, rules, seed)
             columns.append(self._folder.array(key(self._data_key, "pos"), tag))
         tokens = dataclasses.replace(tokens, columns=tuple(columns))
         return SpanProbe(sentences, tokens, rules, scopes=task == "targeted", l2=l2, seed=seed)
@@ -128,13 +130,45 @@ class Task:
         if not labels_of(kept):
             raise UserError(f"--{flag} has no labelled sentence that is not scored. Name another.")
         if lost := len(sentences) - len(kept):
-            _log.info("--%s: %d sentence(s) left out, which stand in dev or test.", flag, lost)
+            _log.info("--%s: %d sentence(s) left out, which are in dev or test.", flag, lost)
         return kept
 
 
-def _resolved(settings: VectorSettings, sentences: Sequence[Sentence]) -> VectorSettings:
-    if settings.unit == "bigram":
-        raise UserError("A probe reads a vector for each token. Give --unit=word or char.")
-    spaced = is_spaced("".join(sentence.text for sentence in sentences[:1000]))
-    unit = settings.unit if settings.unit != "auto" else "word" if spaced else "char"
-    return dataclasses.replace(settings, unit=unit)
+def _read_splits(corpus: Corpus) -> dict[str, list[Sentence]]:
+    """Returns `train`, `dev` and, if there is one, `test`."""
+    if corpus.dev is corpus.train:
+        raise UserError("The dataset has no dev sentences to choose on. Add dev= or split=8:1:1.")
+    if len(labels_of(corpus.train)) < 1 + bool(corpus.labels_texts):
+        raise UserError("The training set has too few labels to learn from. Check --dataset.")
+    splits = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
+    _log.info("Labelled: %s.", ", ".join(f"{len(s):,} {name}" for name, s in splits.items()))
+    splits = {name: sentences for name, sentences in splits.items() if sentences}
+    for name in list(splits)[1:]:
+        _check_scored(corpus, name, splits[name])
+    return splits
+
+
+def _check_fully_labelled(flag: str, splits: Iterable[list[Sentence]]) -> None:
+    if partial := [sentence for split in splits for sentence in split if sentence.unknown]:
+        raise UserError(
+            f"--{flag} has unknown stretches in {len(partial)} sentence(s), such as "
+            f"{partial[0].text[:40]!r}, and a study needs full labels. Remove those sentences, or "
+            "take the stretches as outside any span: relabel=?:O, and no rule that ends in :?."
+        )
+
+
+def _check_scored(corpus: Corpus, name: str, sentences: list[Sentence]) -> None:
+    known, its = labels_of(corpus.train), labels_of(sentences)
+    if unknown := sorted(its - known):
+        _log.warning("Labels that %s has and training lacks: %s.", name, ", ".join(unknown))
+    if (absent := sorted(known - its)) and (corpus.labels_texts or not its):
+        _log.warning(
+            "Labels that training has and %s lacks: %s. Its scores will mislead; if the data is "
+            "sorted by label, shuffle it.",
+            *(name, ", ".join(absent)),
+        )
+    if seen := len(sentences) - len(corpus.unseen(sentences)):
+        _log.warning(
+            "%d of the %d %s examples are also in training, which flatters every method.",
+            *(seen, len(sentences), name),
+        )

@@ -13,8 +13,8 @@ from tfmtmd.corpus.raw import texts
 from tfmtmd.errors import UserError
 from tfmtmd.studies.folder import file_key, key
 from tfmtmd.text.tokenizer import Tokenizer
-from tfmtmd.vectors import streaming
 from tfmtmd.vectors.settings import VectorSettings
+from tfmtmd.vectors.spool import read_text
 
 _LONGEST_LINE = 10_000
 
@@ -69,7 +69,7 @@ class Text:
     def _lines(self) -> Iterator[str]:
         """A very long line comes in pieces, so that a corpus of one line can be sampled too."""
         rest = ""
-        for block in streaming.read_blocks(self.parts, self.settings.encoding):
+        for block in read_text(self.parts, self.settings.encoding):
             *lines, rest = itertools.chain(*map(_pieces, (rest + block).split("\n")))
             yield from lines
         yield rest

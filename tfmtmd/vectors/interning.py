@@ -1,4 +1,7 @@
-"""Numbers and counts the distinct units of a text, with no Python object for each occurrence."""
+"""Numbers and counts the distinct units of a text.
+
+A dict would need a Python string for each occurrence, and takes ten times as long.
+"""
 
 from typing import NamedTuple
 
@@ -24,13 +27,7 @@ class Interner:
     """Gives each distinct unit the next id, from 0."""
 
     def __init__(self) -> None:
-        self._size = 0
-        self._table = _Table(
-            slots=np.full(2 * _FIRST_CAPACITY, _EMPTY, np.int32),
-            letters=np.zeros(_FIRST_CAPACITY, np.uint32),
-            bounds=np.zeros(_FIRST_CAPACITY + 1, np.int64),
-            counts=np.zeros(_FIRST_CAPACITY, np.int64),
-        )
+        self._size, self._table = 0, _empty_table(_FIRST_CAPACITY, _FIRST_CAPACITY)
 
     @property
     def counts(self) -> np.ndarray:
@@ -53,14 +50,18 @@ class Interner:
 
     def _grow(self) -> None:
         """Doubles whichever has run out: the room for units, or for their letters."""
-        slots, letters, bounds, counts = self._table
+        _, letters, bounds, counts = self._table
         if self._size < len(counts):
             self._table = self._table._replace(letters=np.pad(letters, (0, len(letters))))
             return
-        more = (0, len(counts))
-        slots = np.full(2 * len(slots), _EMPTY, np.int32)
-        self._table = _Table(slots, letters, np.pad(bounds, more), np.pad(counts, more))
-        _fill_slots(self._table, self._size)
+        self._size, self._table = 0, _empty_table(2 * len(counts), len(letters))
+        self.intern(letters, bounds[:-1], bounds[1:])
+        self.counts[:] = counts
+
+
+def _empty_table(units: int, letters: int) -> _Table:
+    slots, bounds = np.full(2 * units, _EMPTY, np.int32), np.zeros(units + 1, np.int64)
+    return _Table(slots, np.zeros(letters, np.uint32), bounds, np.zeros(units, np.int64))
 
 
 @compiled
@@ -95,17 +96,6 @@ def _intern(
         ids[index] = slots[slot]
         counts[ids[index]] += 1
     return len(ids), size
-
-
-@compiled
-def _fill_slots(table: _Table, size: int) -> None:
-    slots, letters, bounds, _ = table
-    last_slot = len(slots) - 1
-    for id_ in range(size):
-        slot = _hash(letters, bounds[id_], bounds[id_ + 1]) & last_slot
-        while slots[slot] != _EMPTY:
-            slot = (slot + 1) & last_slot
-        slots[slot] = id_
 
 
 @compiled

@@ -1,21 +1,16 @@
-"""Draws a `TransferReport`."""
+"""Draws the words that a source pulled, and those that moved furthest from it."""
 
 import logging
 import string
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tfmtmd.errors import UserError
-from tfmtmd.io import fonts, tables
-from tfmtmd.io.files import replacing
-
-if TYPE_CHECKING:
-    from tfmtmd.vectors.report import Moved, Pulled, TransferReport
+from tfmtmd.io import figures, fonts, tables
+from tfmtmd.vectors.movement import Moved, Movement, Pulled
 
 _log = logging.getLogger(__name__)
 
@@ -23,32 +18,15 @@ _BLUE, _ORANGE, _GREY = "#2a6f97", "#c8551b", "#555555"
 _WORD_COLUMNS = 22
 _NEIGHBOUR_COLUMNS = 56
 _NO_FONT = "No installed font can draw the words shown as [?]: look them up in the text report."
-_STYLE = {
-    "font.size": 10,
-    "text.parse_math": False,
-    "text.usetex": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlelocation": "left",
-    # As text, an SVG's words are drawn with the fonts of whoever views it.
-    "svg.fonttype": "none",
-}
+_STYLE = {"font.size": 10, "axes.titlelocation": "left"}
 
 
-@fonts.quietly()
-def draw(report: "TransferReport", path: Path) -> None:
+def draw(report: Movement, path: Path) -> None:
     """Writes the plot, in the format that the name ends in."""
-    kind = path.suffix.lower().removeprefix(".")
     families, missing = fonts.choose(string.ascii_letters + tables.printable(_words(report)))
-    labels = _Labels(set() if kind == "svg" else missing)
-    style = _STYLE | {"font.family": [*families, "sans-serif"]}
-    with matplotlib.rc_context(style):  # type: ignore[arg-type]
-        figure = _compose(report, labels)
-        try:
-            with replacing(path) as file:
-                figure.savefig(file, format=kind, dpi=130)
-        except OSError as error:
-            raise UserError(f"Cannot write {path}: {error.strerror}.") from None
+    labels = _Labels(set() if path.suffix.lower() == ".svg" else missing)
+    with figures.drawing(_STYLE | {"font.family": [*families, "sans-serif"]}):
+        figures.save(_compose(report, labels), path, dpi=130)
     if labels.hid_some:
         _log.warning(
             "%s: no installed font has characters such as %r, so their words are shown as [?]. "
@@ -74,7 +52,7 @@ class _Labels:
             shown = shown[:-1]
         return word if shown == word else f"{shown}…"
 
-    def rows(self, rows: "Sequence[Pulled | Moved]") -> list[str]:
+    def rows(self, rows: Sequence[Pulled | Moved]) -> list[str]:
         """Numbered as in the text report, if that is where some must be looked up."""
         words = [self.word(row.word) for row in rows]
         if self._missing:
@@ -88,14 +66,14 @@ class _Labels:
         return "   ".join(shown)
 
 
-def _words(report: "TransferReport") -> str:
+def _words(report: Movement) -> str:
     words = [row.word for row in report.most_pulled + report.least_pulled]
     for row in report.furthest:
         words += [row.word, *row.source_neighbours, *row.target_neighbours]
     return "".join(words)
 
 
-def _compose(report: "TransferReport", labels: _Labels) -> Figure:
+def _compose(report: Movement, labels: _Labels) -> Figure:
     figure = Figure(figsize=(13, 9.5), layout="constrained")
     figure.suptitle("\n".join(report.summary), x=0.01, ha="left", fontsize=11)
     top, bottom = figure.subfigures(2, 1, squeeze=False).flat
@@ -132,7 +110,7 @@ def _bars(axes: Axes, words: Sequence[str], values: Sequence[float], colour: str
     axes.tick_params(axis="y", length=0)
 
 
-def _overview(axes: Axes, report: "TransferReport") -> None:
+def _overview(axes: Axes, report: Movement) -> None:
     axes.scatter(report.pulls, report.distances, s=8, color=_BLUE, alpha=0.35, linewidths=0)
     pulls = [row.pull for row in report.furthest]
     distances = [row.distance for row in report.furthest]

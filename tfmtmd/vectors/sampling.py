@@ -36,8 +36,8 @@ class Sampler:
 
     def __init__(self, spool: Spool, settings: VectorSettings) -> None:
         self._spool, self._settings = spool, settings
-        chances = keep_chances(spool.counts, settings.subsample)
-        self._keep_below = (chances * _ALWAYS).astype(np.int64)
+        kept = keep_probabilities(spool.counts, settings.subsample)
+        self._keep_below = (kept * _ALWAYS).astype(np.int64)
         self._noise = alias_table(spool.counts**_NOISE_POWER)
 
     def draw(self, chunk: int, key: int) -> tuple[Windows, int]:
@@ -55,8 +55,8 @@ class Sampler:
         return windows, int(np.count_nonzero(entries[lead : lead + CHUNK] != LINE_END))
 
 
-def keep_chances(counts: np.ndarray, subsample: float) -> np.ndarray:
-    """Returns the chance that an occurrence of each word is trained on, as word2vec has it."""
+def keep_probabilities(counts: np.ndarray, subsample: float) -> np.ndarray:
+    """Returns the probability that an occurrence of each word is trained on, as word2vec has it."""
     if not subsample:
         return np.ones(len(counts))
     ratios = subsample * counts.sum() / counts
@@ -86,7 +86,7 @@ def alias_table(weights: np.ndarray) -> np.ndarray:
 def _subsample(
     entries: np.ndarray, keep_below: np.ndarray, key: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the words and line ends that are kept, and where each stood."""
+    """Returns the words and line ends that are kept, and their positions."""
     words, places = np.empty_like(entries), np.empty_like(entries)
     size = 0
     for place, entry in enumerate(entries):

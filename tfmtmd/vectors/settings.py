@@ -5,9 +5,10 @@ import dataclasses
 from tfmtmd import errors, fields
 from tfmtmd.fields import FACTOR, NOT_NEGATIVE, POSITIVE, RATE, SEED, between, setting
 from tfmtmd.text.rules import FOLDS, TextRules, parse_folds
+from tfmtmd.text.spaces import is_spaced
 
 DEFAULT_DIM = 100
-MOST_DIM = 4096
+MAX_DIM = 4096
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,7 +17,7 @@ class VectorSettings:
 
     unit: str = setting(
         "auto",
-        "What gets a vector; auto is word where the script parts words by spaces, else char.",
+        "What gets a vector; auto is word where words are space-separated, else char.",
         *("auto", "word", "char", "bigram"),
     )
     normalize: str = setting(
@@ -30,15 +31,15 @@ class VectorSettings:
     dim: int | None = setting(
         None,
         f"The size of a vector; by default that of the source vectors, else {DEFAULT_DIM}.",
-        rule=between(1, MOST_DIM),
+        rule=between(1, MAX_DIM),
     )
     epochs: int = setting(5, "Passes over the corpus.", rule=POSITIVE)
     window: int = setting(
         5, "The most units on each side that count as context.", rule=between(1, 1000)
     )
-    negatives: int = setting(5, "Random units to tell a context from.", rule=between(1, 1000))
+    negatives: int = setting(5, "Negative samples for each context.", rule=between(1, 1000))
     subsample: float = setting(
-        1e-3, "Units well above this share of the corpus are thinned out; 0 keeps all.", rule=RATE
+        1e-3, "Units well above this share of the corpus are subsampled; 0 keeps all.", rule=RATE
     )
     lr: float = setting(0.025, "The first learning rate; it falls linearly.", rule=FACTOR)
     threads: int | None = setting(
@@ -82,3 +83,10 @@ class VectorSettings:
     def rules(self) -> TextRules:
         """The rules of a tagger that reads these units, once `unit` is resolved."""
         return TextRules.create("word" if self.unit == "word" else "char", self.folds)
+
+
+def resolve_unit(settings: VectorSettings, sample: str) -> VectorSettings:
+    """Replaces the unit "auto" by the one that suits a sample of the text."""
+    if settings.unit != "auto":
+        return settings
+    return dataclasses.replace(settings, unit="word" if is_spaced(sample) else "char")

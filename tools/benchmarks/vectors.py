@@ -79,7 +79,7 @@ def _settings(run: str, threads: int) -> VectorSettings:
 
 
 def _scale(corpus: Path, most: int, threads: int, folder: Path) -> Iterator[Row]:
-    """Trains an epoch on one copy and on many. A higher least count keeps the vocabulary equal."""
+    """Trains an epoch on one copy and on many. A higher min_count keeps the vocabulary equal."""
     settings = _settings("50:1", threads)
     for copies in (1, most) if most else ():
         _log.info("Copies of the corpus: %d.", copies)

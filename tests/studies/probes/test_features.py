@@ -1,8 +1,7 @@
 import numpy as np
 
-from tfmtmd.studies.probes import templates
-from tfmtmd.studies.probes.lookup import vectors_of
-from tfmtmd.studies.probes.tokens import Tokens
+from tfmtmd.studies.probes import features
+from tfmtmd.studies.probes.features import Tokens, vectors_of
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.spans import Sentence, Span
 from tfmtmd.vectors import Vectors
@@ -10,7 +9,7 @@ from tfmtmd.vectors import Vectors
 RULES = TextRules.create("word", ["digits"])
 
 
-def test_a_sentence_keeps_its_own_tokens_or_is_cut():
+def test_a_sentence_keeps_its_own_tokens_or_is_tokenized():
     sentences = [Sentence("IL-2 binds", tokens=((0, 4), (5, 10))), Sentence(" "), Sentence("IL-2")]
     tokens = Tokens.of(sentences, RULES)
     assert [tokens.words[index] for index in tokens.ids] == ["IL-2", "binds", "IL", "-", "2"]
@@ -29,8 +28,8 @@ def test_a_span_that_cuts_a_token_takes_it_and_is_counted(caplog):
 def test_features_do_not_see_past_their_sentence():
     sentences = list(map(Sentence, ["a", "the IL-2 gene", "b c", "the IL-2 gene"]))
     tokens = Tokens.of(sentences, RULES)
-    features = templates.number([*templates.local(tokens), *templates.context(tokens)])
-    first, second = (features[tokens.positions(np.array([index]))[0]] for index in (1, 3))
+    numbered = features.number([*features.local(tokens), *features.context(tokens)])
+    first, second = (numbered[tokens.positions(np.array([index]))[0]] for index in (1, 3))
     np.testing.assert_array_equal(first, second)
     assert len(np.unique(first, axis=0)) == len(first)
 

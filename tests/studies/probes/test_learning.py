@@ -6,13 +6,11 @@ from scipy import optimize, sparse
 
 from tfmtmd.kernels.crf import Chain
 from tfmtmd.scoring.significance import scores
-from tfmtmd.studies.probes import pos
+from tfmtmd.studies.probes.crf import Continuous, Discrete, FeatureCRF
 from tfmtmd.studies.probes.documents import DocumentProbe, coupled
-from tfmtmd.studies.probes.factors import Continuous, Discrete
-from tfmtmd.studies.probes.feature_crf import FeatureCRF
-from tfmtmd.studies.probes.spans import SpanProbe
+from tfmtmd.studies.probes.features import Tokens
+from tfmtmd.studies.probes.spans import SpanProbe, tag_parts_of_speech
 from tfmtmd.studies.probes.states import States, ties
-from tfmtmd.studies.probes.tokens import Tokens
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.spans import Sentence, Span
 
@@ -38,7 +36,7 @@ def test_the_crf_ends_at_the_optimum_that_l_bfgs_finds():
     factors = Discrete(features, tied, positions), Continuous(vectors, positions[:, None], tied)
     crf = FeatureCRF(tokens, states, factors)
     crf.fit(np.arange(16), np.eye(3, dtype=bool)[tags], l2, seed=0)
-    found = [factors[0].weights, *(each.values for each in (factors[1].weights, *crf.moves))]
+    found = [factors[0].weights, *(each.values for each in (factors[1].weights, *crf.transitions))]
     best = optimize.minimize(loss, np.zeros(36), jac=True, method="L-BFGS-B").x
     np.testing.assert_allclose(np.vstack(found).ravel(), best, atol=0.02)
 
@@ -57,7 +55,7 @@ def test_a_scope_carries_polarity_further_than_any_window(scopes, least, most):
 def test_the_tagger_of_parts_of_speech_gives_each_piece_its_words_tag():
     tags = (Span(0, 3, "DT"), Span(4, 8, "NN"), Span(9, 14, "VB"))
     examples = [Sentence("the IL-2 binds", tags, tuple(span[:2] for span in tags))] * 8
-    found = pos.tag(examples, [Sentence("the IL-7 finds"), Sentence("")], RULES, seed=0)
+    found = tag_parts_of_speech(examples, [Sentence("the IL-7 finds"), Sentence("")], RULES, seed=0)
     assert found.tolist() == [1, 2, 2, 2, 3]
 
 

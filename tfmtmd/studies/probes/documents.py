@@ -13,7 +13,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler, normalize
 
 from tfmtmd.scoring.significance import tally_classes
-from tfmtmd.studies.probes import lookup
+from tfmtmd.studies.probes.features import vectors_of
 from tfmtmd.text.rules import FOLDS, TextRules
 from tfmtmd.text.spans import Sentence
 from tfmtmd.text.tokenizer import Tokenizer
@@ -86,7 +86,7 @@ class DocumentProbe:
     ) -> np.ndarray:
         """The mean vector of each document's different words, standardised."""
         counts = normalize(self._word_counts[np.concatenate([trained, scored])], "l1")
-        means = counts @ lookup.vectors_of(self._words, vectors, self._rules)
+        means = counts @ vectors_of(self._words, vectors, self._rules)
         scale = _VECTOR_LENGTH / math.sqrt(vectors[0].dim)
         return scale * StandardScaler().fit(means[: len(trained)]).transform(means)
 

@@ -1,4 +1,4 @@
-"""The states of a chain, and how their paths stand for spans."""
+"""The states of a chain, and how their paths encode spans."""
 
 import dataclasses
 import itertools
@@ -19,7 +19,7 @@ class States:
     Attributes:
         roles: For each state, a character.
         labels: For each state, the label of its span or scope; "" if it has none.
-        transitions: Booleans `[from, to]`: the legal moves.
+        transitions: Booleans `[from, to]`: the legal transitions.
         starts: The states in which a path may start.
         ends: Those in which it may end.
     """

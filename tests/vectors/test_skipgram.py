@@ -3,7 +3,7 @@ import pytest
 
 from tests.vectors.domains import DIM
 from tfmtmd.kernels import simd
-from tfmtmd.vectors import kernel
+from tfmtmd.vectors import skipgram
 from tfmtmd.vectors.sampling import Windows
 
 RATE = 0.1
@@ -25,10 +25,10 @@ def gradient(function, point):
 def step(inputs, outputs, anchors, pull, negatives):
     """Trains on one window that holds one word beside its centre."""
     tables = [simd.padded(matrix) for matrix in (inputs, outputs, anchors)]
-    parameters = kernel.Parameters(*tables, np.full(len(inputs), pull, np.float32))
+    parameters = skipgram.Parameters(*tables, np.full(len(inputs), pull, np.float32))
     parts = ([WORD, CENTRE], [1], [0], [2], [[CENTRE, *negatives]])
     windows = Windows(*(np.array(part, np.int32) for part in parts))
-    kernel.learn(parameters, simd.width_of(tables[0]), windows, RATE, RATE)
+    skipgram.learn(parameters, simd.width_of(tables[0]), windows, RATE, RATE)
     assert not any(table[:, DIM:].any() for table in tables)
     return tables[0][:, :DIM], tables[1][:, :DIM]
 
@@ -51,10 +51,3 @@ def test_a_pair_that_is_beyond_doubt_moves_nothing():
     inputs = np.full((3, DIM), 100.0)
     outputs = inputs * [[0], [1], [-1]]
     np.testing.assert_array_equal(step(inputs, outputs, inputs, 0, [2]), (inputs, outputs))
-
-
-@pytest.mark.parametrize("dim", [1, 8, 50])
-def test_padded_rows_are_aligned_whole_blocks(dim):
-    table = simd.padded(np.ones((3, dim)))
-    assert table.ctypes.data % 64 == table.shape[1] % simd.LANES == 0
-    assert table.sum() == table[:, :dim].sum() == 3 * dim

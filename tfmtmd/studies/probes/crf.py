@@ -1,11 +1,24 @@
-"""Weights that score a token's states, and learn by AdaGrad under an L2 penalty."""
+"""A CRF whose scores are linear in features, learnt by AdaGrad under an L2 penalty.
+
+CRFsuite cannot sum over latent paths, which sentiment scopes need.
+"""
 
 import math
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tfmtmd.kernels.compiling import compiled
+from tfmtmd.kernels.crf import Chain
+from tfmtmd.studies.probes.features import Tokens
+from tfmtmd.studies.probes.states import States
+
+_BATCH_SIZE = 8
+_RATE = 0.2
+_PASSES = 6
+MIN_STEPS = 2000
+"""A corpus too small to give this many steps gets more passes."""
 
 
 class Step(NamedTuple):
@@ -20,13 +33,6 @@ class Step(NamedTuple):
     rate: float
     l2: float
     share: float
-
-
-class Factor(Protocol):
-    """One term of the scores `[tokens, states]`."""
-
-    def scores(self, positions: np.ndarray) -> np.ndarray: ...
-    def learn(self, positions: np.ndarray, gradient: np.ndarray, step: Step) -> None: ...
 
 
 class Weights:
@@ -69,7 +75,7 @@ class Discrete:
     """Features that a token has or lacks. One that training never shows keeps a weight of 0.
 
     Args:
-        features: `[tokens, templates]`; see `templates.number`.
+        features: `[tokens, templates]`; see `features.number`.
         ties: `[classes, states]`.
         trained: The tokens of a pass. A feature pays its penalty in equal parts where it occurs.
     """
@@ -123,3 +129,75 @@ def _learn_rows(
             for column in range(weights.shape[1]):
                 moved = weights[row, column] + own_rate * gradient[token, column]
                 weights[row, column] = moved * kept
+
+
+Factor = Continuous | Discrete
+"""One term of the scores `[tokens, states]`."""
+
+
+class FeatureCRF:
+    """Learns from some sentences of `tokens`, and labels others."""
+
+    def __init__(self, tokens: Tokens, states: States, factors: Sequence[Factor]) -> None:
+        self._tokens, self._states, self._factors = tokens, states, factors
+        count = len(states.roles)
+        self.transitions = Weights(count, count), Weights(count), Weights(count)
+
+    def fit(
+        self,
+        sentences: np.ndarray,
+        allowed: np.ndarray,
+        l2: float,
+        seed: int,
+        passes: int = _PASSES,
+    ) -> None:
+        """Maximises the probability of the paths that take only `allowed` `[tokens, states]`.
+
+        The rate falls to zero, so the weights end near the optimum whatever the order.
+        """
+        sentences = sentences[self._tokens.lengths[sentences] > 0]
+        if not len(sentences):
+            return
+        batches = math.ceil(len(sentences) / _BATCH_SIZE)
+        steps = batches * max(passes, math.ceil(MIN_STEPS / batches))
+        trained = self._tokens.positions(sentences)[0]
+        path = None if allowed[trained].sum() > len(trained) else allowed.argmax(axis=1)
+        for done, batch in zip(range(steps), _shuffled(sentences, batches, seed), strict=False):
+            positions, lengths = self._tokens.positions(batch)
+            chain, scores = self._chain(), self._scores(positions)
+            _, d_scores, *d_transitions = (
+                chain.log_likelihood_within(scores, allowed[positions], lengths)
+                if path is None
+                else chain.log_likelihood(scores, path[positions], lengths)
+            )
+            step = Step(_RATE * (1 - done / steps), l2, len(positions) / len(trained))
+            for factor in self._factors:
+                factor.learn(positions, d_scores, step)
+            for weights, gradient in zip(self.transitions, d_transitions, strict=True):
+                weights.learn(gradient, step)
+
+    def viterbi(self, sentences: np.ndarray) -> Iterator[np.ndarray]:
+        """Yields the most probable states of each sentence."""
+        chain = self._chain()
+        for start in range(0, len(sentences), 1000):
+            positions, lengths = self._tokens.positions(sentences[start : start + 1000])
+            path = np.zeros(0, np.int32)
+            if len(positions):
+                scores = self._scores(positions)
+                path = chain.best_path(scores, np.ones(scores.shape, bool), lengths)
+            yield from np.split(path, np.cumsum(lengths)[:-1])
+
+    def _chain(self) -> Chain:
+        states = self._states
+        return Chain(
+            states.transitions, states.starts, states.ends, *(w.values for w in self.transitions)
+        )
+
+    def _scores(self, positions: np.ndarray) -> np.ndarray:
+        return np.add.reduce([factor.scores(positions) for factor in self._factors])
+
+
+def _shuffled(sentences: np.ndarray, batches: int, seed: int) -> Iterator[np.ndarray]:
+    random = np.random.default_rng(seed)
+    while True:
+        yield from np.array_split(random.permutation(sentences), batches)

@@ -1,1 +1,0 @@
-"""DARep, a baseline for cross-domain vectors."""
