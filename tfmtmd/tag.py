@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from tfmtmd.cli import command, tag_output, tag_records
+from tfmtmd.cli import command, tag_output
 from tfmtmd.cli.stream import line_groups
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
-from tfmtmd.tagging.writers.record import Record, Writer
+from tfmtmd.tagging.writers import Record, Writer
 
 if TYPE_CHECKING:
     from tfmtmd.serving.client import Client
@@ -49,9 +49,6 @@ def _tag(values: flags.FlagValues) -> None:
             "served model with `python -m tfmtmd.export --dictionary=FILE`, or use --model_dir."
         )
     tag_output.check(values)
-    request = tag_records.Request(
-        values.task, values.domain, values.min_score, values.n_best, values.least_confident_first
-    )
     source = values.input or "stdin"
     with contextlib.ExitStack() as stack:
         stream: Any = sys.stdin.buffer if values.input in (None, "-") else None
@@ -60,7 +57,7 @@ def _tag(values: flags.FlagValues) -> None:
         tagger.tag([], values.task, values.domain)  # Checks the names before waiting for input.
         writer = tag_output.choose_writer(values, tagger, source)
         lines = line_groups(stream, source, values.encoding)
-        _print(writer, tag_records.answer(request, tagger, lines), source)
+        _print(writer, tag_output.records(values, tagger, lines), source)
 
 
 def _print(writer: Writer, groups: Iterable[list[Record]], source: str) -> None:

@@ -18,6 +18,13 @@ CHARS, WORDS = (Path(__file__).parents[1] / f"stored/v2_{unit}/run" for unit in 
 TEXTS = ["我们去哈尔滨看朋友", "", "# 上海 <b>", " ", "今天下雨了北京"]
 
 
+class SlowPipe(io.BytesIO):
+    """Gives a few bytes at each read."""
+
+    def read1(self, size):
+        return super().read1(16)
+
+
 @pytest.fixture(scope="module")
 def tagger():
     return Tagger.load(CHARS)
@@ -25,8 +32,8 @@ def tagger():
 
 @pytest.fixture
 def run(capsys, monkeypatch):
-    def run(*flags, texts=TEXTS, model=CHARS, status=0):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\n".join(texts).encode())))
+    def run(*flags, texts=TEXTS, model=CHARS, status=0, stdin=io.BytesIO):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(stdin("\n".join(texts).encode())))
         assert tag.main([f"--model_dir={model}", *flags]) == status
         return capsys.readouterr()
 
@@ -108,9 +115,8 @@ def test_min_score_keeps_the_spans_that_reach_it(run):
     assert [record["spans"] for record in parsed(run(f"--min_score={least}"))] == wanted
 
 
-def test_the_least_confident_line_comes_first_with_its_number(run, tagger, monkeypatch):
-    monkeypatch.setattr(stream, "_BYTES_PER_READ", 16)
-    records = parsed(run("--least_confident_first"))
+def test_the_least_confident_line_comes_first_with_its_number(run, tagger):
+    records = parsed(run("--least_confident_first", stdin=SlowPipe))
     assert [record["text"] for record in records] == [TEXTS[r["line"] - 1] for r in records]
     assert [record["line"] for record in records][3:] == [2, 4]
     wanted = sorted(tagger.confidence(TEXTS))
@@ -146,15 +152,15 @@ def test_flags_are_refused_before_any_input_is_read(capsys, monkeypatch, flags, 
 
 
 @pytest.mark.parametrize("filler", [b"c", b"\r"])
-def test_a_line_past_the_limit_is_refused_without_being_read_to_its_end(monkeypatch, filler):
-    monkeypatch.setattr(stream, "_LONGEST_LINE", 10)
-    monkeypatch.setattr(stream, "_BYTES_PER_READ", 4)
-    data = io.BytesIO(f"{'中' * 10}\n{'b' * 10}\n".encode() + filler * 1000)
+def test_a_line_past_the_limit_is_refused_without_being_read_to_its_end(filler):
+    limit = 50_000_000
+    ahead = ("中" * 10 + "b" * (limit - 10) + "\nb\n").encode()
+    data = io.BytesIO(ahead + filler * (limit + 3_000_000))
     groups = stream.line_groups(data, "input", None)
-    assert next(groups) + next(groups) == ["中" * 10, "b" * 10]
-    with pytest.raises(UserError, match="input, line 3: over 10 characters"):
+    assert list(map(len, next(groups))) == [limit, 1]
+    with pytest.raises(UserError, match="input, line 3: over 50,000,000 characters"):
         next(groups)
-    assert data.tell() < 60
+    assert data.tell() < len(ahead) + limit + 1_000_000
 
 
 @pytest.mark.parametrize(

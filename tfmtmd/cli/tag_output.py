@@ -1,20 +1,25 @@
-"""The flags that choose what `tag` prints: its format, which spans, and in what order."""
+"""What `tag` prints: the flags for its format, spans and order, and the records they give."""
 
 import functools
+import itertools
+import operator
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, cast
 
 from absl import flags
 
 from tfmtmd.errors import UserError
-from tfmtmd.io import markup
+from tfmtmd.tagging import writers
 from tfmtmd.tagging.ranking import MOST_READINGS
-from tfmtmd.tagging.writers import corpora, json_lines, page
-from tfmtmd.tagging.writers.record import Record, Writer
+from tfmtmd.tagging.writers import Record, Writer
+from tfmtmd.text.units import chunks
 
 if TYPE_CHECKING:
     from tfmtmd.serving.client import Client
     from tfmtmd.tagging.tagger import Tagger
+
+Groups = Iterator[list[Record]]
 
 _NEEDS_A_FOLDER = "A server gives only the best spans and their scores"
 _CLASHES = [
@@ -63,22 +68,68 @@ def choose_writer(values: flags.FlagValues, tagger: "Tagger | Client", source: s
     """Returns the writer of the format, having checked that the model can fill it."""
     format = values.output_format
     if format == "jsonl" and not values.n_best:
-        return Writer(json_lines.write)
+        return Writer(writers.json_line)
     tasks = (values.task,) if values.task else tagger.tasks
     if len(tasks) > 1 and (values.n_best or format != "html"):
         flag = "--n_best" if values.n_best else f"--output_format={format}"
         raise UserError(f"{flag} is for one task. Name it with --task: {', '.join(tasks)}.")
     if format == "html":
-        write = functools.partial(page.write, tasks=tasks)
-        return Writer(write, page.head(os.path.basename(source)), markup.FOOT)
+        return writers.html_page(os.path.basename(source), tasks)
     if format == "conll":
-        return Writer(functools.partial(corpora.conll, unit=tagger.unit))
+        return Writer(functools.partial(writers.conll, unit=tagger.unit))
     if format == "segmented":
         # A server tells no labels, so ask it: only a segmenter makes a word of any one character.
         (spans,) = tagger.tag(["a"], values.task, values.domain)
-        if not corpora.is_segmentation(Record(0, "a", spans)):
+        if not writers.is_segmentation(Record(0, "a", spans)):
             raise UserError(
                 f"The task {tasks[0]!r} is not a segmentation. Use another --output_format."
             )
-        return Writer(corpora.segmented)
-    return Writer(json_lines.write)
+        return Writer(writers.segmented)
+    return Writer(writers.json_line)
+
+
+def records(
+    values: flags.FlagValues, tagger: "Tagger | Client", lines: Iterable[list[str]]
+) -> Groups:
+    """Tags each group of lines as it comes, unless all must first be sorted."""
+    numbers = itertools.count(1)
+    groups: Groups = ([Record(next(numbers), text) for text in group] for group in lines)
+    local = cast("Tagger", tagger)  # `check` refuses a server for what only a `Tagger` does.
+    if values.least_confident_first:
+        groups = _by_confidence(values, local, groups)
+    if values.n_best:
+        return _with_readings(values, local, groups)
+    return _with_spans(values, tagger, groups)
+
+
+def _by_confidence(values: flags.FlagValues, tagger: "Tagger", groups: Groups) -> Groups:
+    """Keeps no spans, which take far more memory than their text, so lines are tagged twice."""
+    rated: list[Record] = []
+    for group in groups:
+        found = tagger.confidence(_texts(group), values.task, values.domain)
+        rated += (r._replace(confidence=c) for r, c in zip(group, found, strict=True))
+    rated.sort(key=operator.attrgetter("confidence"))
+    yield from chunks(rated, lambda record: len(record.text))
+
+
+def _with_spans(values: flags.FlagValues, tagger: "Tagger | Client", groups: Groups) -> Groups:
+    for group in groups:
+        tagged = tagger.tag(_texts(group), values.task, values.domain)
+        if least := values.min_score:
+            tagged = [[span for span in spans if (span.score or 0) >= least] for spans in tagged]
+        yield [record._replace(spans=spans) for record, spans in zip(group, tagged, strict=True)]
+
+
+def _with_readings(values: flags.FlagValues, tagger: "Tagger", groups: Groups) -> Groups:
+    task, n = values.task or tagger.tasks[0], values.n_best
+    for group in groups:
+        for chunk in chunks(group, lambda record: n * len(record.text)):
+            ranked = tagger.n_best(_texts(chunk), task, values.domain, n=n)
+            yield [
+                record._replace(spans=readings[0].spans, readings=readings)
+                for record, readings in zip(chunk, ranked, strict=True)
+            ]
+
+
+def _texts(group: Iterable[Record]) -> list[str]:
+    return [record.text for record in group]

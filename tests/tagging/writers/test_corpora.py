@@ -7,8 +7,8 @@ import pytest
 
 from tfmtmd import TaggedSpan, UserError
 from tfmtmd.corpus.formats import read_file
-from tfmtmd.tagging.writers import corpora
-from tfmtmd.tagging.writers.record import Record
+from tfmtmd.tagging import writers
+from tfmtmd.tagging.writers import Record
 
 PIECES = [
     *"中文aB7# =\u3000\xa0\x0b\x85\u2028\u0301😀",
@@ -43,7 +43,7 @@ def test_characters_in_columns_keep_the_text_and_every_span(read):
     for seed in range(200):
         records = list(random_records(seed, LABELS, 0.6))
         records[0] = records[0]._replace(confidence=0.5 if seed % 2 else None)
-        sentences = read((corpora.conll(r, "char") for r in records), "columns")
+        sentences = read((writers.conll(r, "char") for r in records), "columns")
         assert [(s.text, list(s.spans)) for s in sentences] == [
             (r.text, [(s.start, s.end, s.label) for s in r.spans]) for r in records
         ]
@@ -60,14 +60,14 @@ def test_words_in_columns_keep_all_but_white_space(read):
             r._replace(spans=[s for s in r.spans if s.text == s.text.strip()])
             for r in [record("x"), *random_records(seed, LABELS, 0.6)]
         ]
-        sentences = read((corpora.conll(r, "word") for r in records), "columns")
+        sentences = read((writers.conll(r, "word") for r in records), "columns")
         assert [squeezed(s.text, s.spans) for s in sentences] == [
             squeezed(r.text, r.spans) for r in records if r.text.strip()
         ]
 
 
 def test_a_word_model_has_a_row_for_each_of_its_units():
-    written = corpora.conll(record("the\tIL-2  gene", (4, 8, "GENE")), "word")
+    written = writers.conll(record("the\tIL-2  gene", (4, 8, "GENE")), "word")
     assert written == "the\tO\nIL\tB-GENE\n-\tI-GENE\n2\tI-GENE\ngene\tO\n\n"
 
 
@@ -82,7 +82,7 @@ def test_segmented_text_keeps_every_word_that_is_not_white_space(read):
     for words in lines:
         edges = itertools.pairwise(itertools.accumulate(map(len, words), initial=0))
         records.append(record("".join(words), *((*pair, "word") for pair in edges)))
-    sentences = read(map(corpora.segmented, records), "segmented")
+    sentences = read(map(writers.segmented, records), "segmented")
     assert [(s.line, s.mentions()) for s in sentences] == [
         (1, ["#", "-DOCSTART-", "中文"]),
         (4, ["a\xa0b", "a/n"]),
@@ -91,22 +91,22 @@ def test_segmented_text_keeps_every_word_that_is_not_white_space(read):
 
 @pytest.mark.parametrize(("text", "unit"), [("", "char"), ("", "word"), (" \t", "word")])
 def test_a_line_without_units_has_no_rows(text, unit):
-    assert corpora.conll(Record(1, text, confidence=1.0), unit) == ""
+    assert writers.conll(Record(1, text, confidence=1.0), unit) == ""
 
 
 @pytest.mark.parametrize("char", "\t\r\n\0\ufeff\ud800", ids=ascii)
 def test_a_character_that_a_reader_would_lose_is_refused(char):
     tagged = record(f"ab{char}c", (0, 4, "word"))
     with pytest.raises(UserError, match=r"character 3, .*would not read back"):
-        corpora.conll(tagged, "char")
+        writers.conll(tagged, "char")
     with pytest.raises(UserError, match=r"character 3, .*would not read back"):
-        corpora.segmented(tagged)
+        writers.segmented(tagged)
 
 
 @pytest.mark.parametrize("label", ["a\tb", " a", "a ", "A B"])
 def test_a_label_that_a_reader_would_change_is_refused(label):
     with pytest.raises(UserError, match="cannot be a tag"):
-        corpora.conll(record("a", (0, 1, label)), "char")
+        writers.conll(record("a", (0, 1, label)), "char")
 
 
 @pytest.mark.parametrize(
@@ -115,4 +115,4 @@ def test_a_label_that_a_reader_would_change_is_refused(label):
 )
 def test_spans_that_are_not_words_are_refused_as_segmented_text(span, cause):
     with pytest.raises(UserError, match=cause):
-        corpora.segmented(record("a b", span))
+        writers.segmented(record("a b", span))

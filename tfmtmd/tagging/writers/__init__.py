@@ -1,1 +1,0 @@
-"""Tagged text in the formats that `tag` prints. No TensorFlow."""
