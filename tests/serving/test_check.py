@@ -9,7 +9,7 @@ import tensorflow as tf
 from tests import support
 from tfmtmd.errors import UserError
 from tfmtmd.layers.ops import scan
-from tfmtmd.serving import check, gpu_check, records, tpu
+from tfmtmd.serving import check, records, tpu
 from tfmtmd.serving.parity import Reference
 from tfmtmd.serving.records import Call
 from tfmtmd.serving.saved_graph import SavedGraph
@@ -18,7 +18,7 @@ from tfmtmd.tagging.tagger import Tagger
 
 TEXT = "abcdef0中文"
 needs_gpu_kernels = pytest.mark.skipif(
-    not gpu_check.has_gpu_kernels(), reason="this TensorFlow has no GPU kernels"
+    not check.has_gpu_kernels(), reason="this TensorFlow has no GPU kernels"
 )
 
 
@@ -64,11 +64,11 @@ def test_faults_in_a_graph_are_named(tmp_path, target, function, fault):
     assert fault in "\n".join(check.graph_faults(save(tmp_path, function), target))
 
 
-def test_a_tpu_core_must_take_fixed_integers_and_avoid_float64(tmp_path):
+def test_a_tpu_function_must_take_fixed_integers_and_avoid_float64(tmp_path):
     graph = save(tmp_path, lambda x: tf.cast(x, tf.float64), tf.int32, aliased=True)
-    assert set(tpu.tpu_faults(graph)) >= {
-        "the core's x is neither weights nor int32 of a fixed shape",
-        "the core's Cast works on float64",
+    assert set(check.graph_faults(graph, "tpu")) >= {
+        "the TPU's x is neither weights nor int32 of a fixed shape",
+        "the TPU's Cast works on float64",
     }
 
 

@@ -15,8 +15,6 @@ from tests import support
 from tests.serving import server as stand_in
 from tests.serving.answers import assert_same_spans
 from tfmtmd import Client, ServerError, UserError
-from tfmtmd.serving import client as client_module
-from tfmtmd.serving import client_messages
 
 TEXTS = ["", " ", "\ufeffa\0", "a\ud83d\ude00b\udcff中", *support.random_texts(80, 150)]
 BOTH = "abcdef 中文, fed"  # Each task finds spans in this.
@@ -39,6 +37,18 @@ def altered(servable, tasks, domains=("news", "social"), ordered=True):
             axis = signature.outputs[f"{task}_count"].tensor_shape.dim[0]
             axis.name = f"task_{place}" if ordered else ""
     return servable._replace(signatures=signatures)
+
+
+def outputs_with(labels):
+    """Returns an answer for `ner` in which each label has a span of the first character."""
+    texts, spans = labels.shape
+    return {
+        "ner_start": np.zeros(labels.shape, np.int32),
+        "ner_end": np.ones(labels.shape, np.int32),
+        "ner_label": labels,
+        "ner_score": np.ones(labels.shape, np.float32),
+        "ner_count": np.full(texts, spans, np.int32),
+    }
 
 
 def tasks_of(spans):
@@ -67,12 +77,16 @@ def test_it_reads_tensor_content_and_can_leave_out_scores(server, client, served
     assert client.tag(TEXTS, scores=False) == served_tagger.tag(TEXTS, scores=False)
 
 
-def test_packed_strings_are_read_as_tensorflow_reads_them():
-    strings = np.array([[b"", "地名".encode()], [b"a" * 128, b"b" * 20_000]], object)
+def test_packed_strings_are_read_as_tensorflow_reads_them(server, client, monkeypatch):
+    labels = ["", "地名", "a" * 128, "b" * 20_000]
+    strings = np.array([label.encode() for label in labels], object).reshape(2, 2)
     tensor = TensorProto()
     stand_in.fill(tensor, strings, as_content=True)
     assert (tf.io.parse_tensor(tensor.SerializeToString(), tf.string).numpy() == strings).all()
-    assert (client_messages._array(tensor) == strings).all()
+
+    server.as_content = True
+    monkeypatch.setattr(stand_in.Servable, "run", lambda *args: outputs_with(strings))
+    assert [span.label for spans in client.tag(["a", "b"], "ner") for span in spans] == labels
 
 
 def test_bytes_are_read_as_python_replaces_them(client, served_tagger):
@@ -93,19 +107,23 @@ def test_batches_are_bounded_and_a_huge_text_travels_alone(server, client, serve
     assert sent(server)[-1] == [huge.encode()]
 
 
-def test_no_batch_of_several_is_padded_past_the_limit():
+def test_no_batch_of_several_is_padded_past_the_limit(client, monkeypatch):
+    batches = []
+
+    def run(servable, name, inputs):
+        batches.append(list(map(len, inputs["text"])))
+        return outputs_with(np.full((len(inputs["text"]), 1), b"LOC", object))
+
+    monkeypatch.setattr(stand_in.Servable, "run", run)
     chance = random.Random(0)
-    sizes = [int(2 ** chance.uniform(-1, 19)) for _ in range(2000)]
-    batches = list(client_module._batches(sizes, 64))
-    assert sorted(itertools.chain(*batches)) == list(range(2000))
-    padded = [len(rows) * max(sizes[row] for row in rows) for rows in batches if rows[1:]]
-    assert max(padded) <= client_module._PADDED_BYTES_PER_REQUEST < 2 * max(padded)
+    sizes = [int(2 ** chance.uniform(0, 18)) for _ in range(500)]
+    client.tag(["a" * size for size in sizes], "ner")
+    assert sorted(itertools.chain(*batches)) == sorted(sizes)
+    assert 2**16 < max(len(batch) * max(batch) for batch in batches if batch[1:]) <= 2**17
 
 
 def test_an_answer_may_pass_four_megabytes(server, client, monkeypatch):
-    spans = {"start": 0, "end": 1, "score": 0.5}
-    outputs = {f"ner_{k}": np.array([[v]], type(v).__name__ + "32") for k, v in spans.items()}
-    outputs |= {"ner_label": np.array([[b"x" * 5_000_000]], object), "ner_count": np.int32([1])}
+    outputs = outputs_with(np.array([[b"x" * 5_000_000]], object))
     monkeypatch.setattr(stand_in.Servable, "run", lambda *args: outputs)
     assert len(client.tag(["a"], "ner")[0][0].label) == 5_000_000
 

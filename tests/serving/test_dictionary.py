@@ -79,7 +79,7 @@ def test_the_export_of_a_word_model_passes_its_check_and_tags_as_the_tagger_does
         assert any(any(Reference(model).differences(call)) for call in warmup)
         return [*warmup, *map(servables[0].answer, trials)]
 
-    monkeypatch.setattr(check, "_replay", replay)
+    monkeypatch.setattr(check, "replay_in_subprocess", replay)
     flags = [f"--model_dir={tmp_path}", f"--export_dir={tmp_path / 'out'}", "--target=gpu"]
     assert export.main([*flags, f"--dictionary={path}"]) == 0
 

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import time
+from pathlib import Path
 
 import pytest
 import tensorflow as tf
@@ -13,7 +14,7 @@ from tests import support
 from tfmtmd import export
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
-from tfmtmd.serving import check, saved_model
+from tfmtmd.serving import check
 from tfmtmd.serving.versions import ExportFolder
 
 CONFIGS = {"models.config", "batching.config"}
@@ -46,7 +47,7 @@ def model_dir(tmp_path_factory):
 def test_the_command_publishes_under_a_name_and_says_nothing_else(
     model_dir, tmp_path, monkeypatch, capfd
 ):
-    monkeypatch.setattr(check, "_replay", lambda *_: [])  # `served_export` has the real one.
+    monkeypatch.setattr(check, "replay_in_subprocess", lambda *_: [])  # It is slow.
     flags = [f"--model_dir={model_dir}", f"--export_dir={tmp_path}", "--model_name=zh-1"]
     assert export.main(flags) == 0
     assert capfd.readouterr() == (f"{tmp_path / '1'}\n", "")
@@ -67,8 +68,6 @@ def test_the_command_publishes_under_a_name_and_says_nothing_else(
 
 
 def test_a_failed_check_publishes_nothing(model_dir, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(saved_model, "_save", lambda *_: None)
-    monkeypatch.setattr(check, "SavedGraph", lambda folder: None)
     monkeypatch.setattr(check, "graph_faults", lambda *_: map(str, range(7)))
     assert export.main([f"--model_dir={model_dir}", f"--export_dir={tmp_path}"]) == 1
     assert "was not published:\n  0\n  1\n  2\n  3\n  4\n  and 2 more\n" in capsys.readouterr().err
@@ -111,8 +110,14 @@ def test_exports_at_once_get_a_number_each(built, tmp_path):
 
 def test_an_export_that_loses_its_number_takes_the_next(built, tmp_path, monkeypatch):
     folder = ExportFolder(tmp_path / "out")
-    taken = folder.publish(built)
-    monkeypatch.setattr(folder, "_next_version", iter([taken, taken.with_name("2")]).__next__)
+    rename = Path.rename
+
+    def rename_after_another_export(source, target):
+        monkeypatch.undo()
+        assert ExportFolder(tmp_path / "out").publish(built) == target
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", rename_after_another_export)
     assert folder.publish(built).name == "2"
 
 

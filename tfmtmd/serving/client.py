@@ -13,11 +13,11 @@ from tfmtmd.text.rules import to_utf8
 if TYPE_CHECKING:
     import grpc
 
-    from tfmtmd.serving.client_messages import ServedModel
+    from tfmtmd.serving.client_connection import ServedModel
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[\da-f:.]+\]):(\d{1,5})", re.ASCII | re.IGNORECASE)
 _PADDED_BYTES_PER_REQUEST = 1 << 17
-_PASSES = 3  # How often a call may begin, if the model's tasks change under it.
+_MAX_STARTS = 3  # A call starts again if the model's tasks change during it.
 
 
 class Client:
@@ -108,7 +108,7 @@ class Client:
             ServerError: A request failed, and was not worth repeating or failed each time.
         """
         texts = list_texts(texts, str, bytes)
-        for _ in range(_PASSES):
+        for _ in range(_MAX_STARTS):
             if (tagged := self._try_to_tag(texts, task, domain, scores)) is not None:
                 return tagged
         raise ServerError(
