@@ -13,8 +13,7 @@ from collections.abc import Sequence
 from absl import flags
 
 from tfmtmd.cli import command, settings_flags
-from tfmtmd.tuning.settings import SearchSettings
-from tfmtmd.tuning.space import Request
+from tfmtmd.tuning.space import Request, SearchSettings
 
 
 def _define_flags(values: flags.FlagValues) -> None:
@@ -34,7 +33,7 @@ def _tune(values: flags.FlagValues) -> None:
     from tfmtmd.tuning.cluster import Node
     from tfmtmd.tuning.search import tune
 
-    if table := tune(request, search, values.tune_dir, values.overwrite, Node.from_environment()):
+    if table := tune(request, values.tune_dir, values.overwrite, Node.from_environment()):
         print(table)
 
 

@@ -1,10 +1,9 @@
-import dataclasses
 import json
 
 import pytest
 
 from tfmtmd import tune
-from tfmtmd.tuning import jobs, plot
+from tfmtmd.tuning import jobs, results
 from tfmtmd.tuning.trials import Outcome
 
 
@@ -23,9 +22,9 @@ class StandIn:
         self.before = lambda number, settings: None
         self.trained = []  # For each trial that got a score: its number, first and last epoch.
 
-    def survey(self, settings, log=None):
-        resolved = dataclasses.replace(settings, lr=settings.lr or 0.004)
-        return jobs.Survey(resolved, {"ner_news": 100}, {"ner_news": self.fingerprint})
+    def summarize_data(self, settings, log=None):
+        resolved = settings.replace(lr=settings.lr or 0.004)
+        return jobs.DataSummary(resolved, {"ner_news": 100}, {"ner_news": self.fingerprint})
 
     def train(self, settings, model_dir, until, log):
         model_dir.mkdir(parents=True, exist_ok=True)
@@ -53,7 +52,7 @@ class StandIn:
 @pytest.fixture
 def stand_in(tmp_path, monkeypatch):
     stand_in = StandIn(tmp_path / "search")
-    monkeypatch.setattr(jobs, "survey", stand_in.survey)
+    monkeypatch.setattr(jobs, "summarize_data", stand_in.summarize_data)
     monkeypatch.setattr(jobs, "train", stand_in.train)
-    monkeypatch.setattr(plot, "draw", lambda *args: None)
+    monkeypatch.setattr(results, "write_plot", lambda *args: None)
     return stand_in

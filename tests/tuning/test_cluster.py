@@ -11,8 +11,7 @@ from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.training.settings import Settings
 from tfmtmd.tuning import cluster, search
 from tfmtmd.tuning.cluster import Node
-from tfmtmd.tuning.settings import SearchSettings
-from tfmtmd.tuning.space import Request
+from tfmtmd.tuning.space import Request, SearchSettings
 from tfmtmd.tuning.trials import Outcome
 
 LONG = 120  # Seconds after which a test has hung.
@@ -40,7 +39,7 @@ def start(stand_in, port):
 
         def run():
             try:
-                future.set_result(search.tune(Request.read(base, how), how, folder, node=node))
+                future.set_result(search.tune(Request.read(base, how), folder, False, node))
             except (Exception, Killed) as error:
                 future.set_exception(error)
 
@@ -133,7 +132,7 @@ def test_a_worker_that_does_not_belong_is_refused_and_costs_no_trial(stand_in, s
 
 
 def test_a_worker_gives_up_on_a_chief_that_never_answers(start, monkeypatch):
-    monkeypatch.setattr(cluster, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(cluster, "TIMEOUT_SECONDS", 0.1)
     with pytest.raises(UserError, match="has not answered"):
         start("tuner0").result(LONG)
 

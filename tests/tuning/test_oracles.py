@@ -22,7 +22,7 @@ def best_flags(stand_in):
 
 
 @pytest.mark.parametrize("oracle", ORACLES)
-def test_a_search_takes_the_same_course_however_often_it_is_stopped(stand_in, oracle):
+def test_a_search_runs_the_same_trials_however_often_it_is_stopped(stand_in, oracle):
     flags = (
         f"--oracle={oracle}",
         "--trials=5" if oracle == "bayesian" else "--trials=14",

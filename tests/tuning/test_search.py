@@ -172,7 +172,7 @@ def test_an_error_that_all_trials_would_share_uses_none_up(stand_in, monkeypatch
         raise UserError("There is no file unread.")
 
     def lose_the_data(number, settings):
-        monkeypatch.setattr(jobs, "survey", missing)
+        monkeypatch.setattr(jobs, "summarize_data", missing)
         return Outcome(cause="There is no file unread.")
 
     stop_at(stand_in, 2, OSError(errno.ENOSPC, "No space left on device"))
@@ -182,7 +182,7 @@ def test_an_error_that_all_trials_would_share_uses_none_up(stand_in, monkeypatch
     assert stand_in.tune(*RANDOM) == 1
     assert capsys.readouterr().err.endswith("Error: There is no file unread.\n")
 
-    monkeypatch.setattr(jobs, "survey", stand_in.survey)
+    monkeypatch.setattr(jobs, "summarize_data", stand_in.summarize_data)
     stand_in.before = lambda number, settings: None
     assert stand_in.tune(*RANDOM) == 0
     assert numbers(stand_in) == [1, 2, 3]

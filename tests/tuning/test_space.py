@@ -5,11 +5,10 @@ import pytest
 from tfmtmd import UserError
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.training.settings import Settings
-from tfmtmd.tuning import outputs, parameters, plot, ranges
-from tfmtmd.tuning.jobs import Survey
+from tfmtmd.tuning import ranges, results
+from tfmtmd.tuning.jobs import DataSummary
 from tfmtmd.tuning.ranges import Interval
-from tfmtmd.tuning.settings import SearchSettings
-from tfmtmd.tuning.space import Request
+from tfmtmd.tuning.space import Request, SearchSettings, assign, kind_of, value_of
 from tfmtmd.tuning.trials import Outcome, Record
 
 SIZES = {"small": 100, "medium": 500, "large": 2000, "sampled": 300}
@@ -21,7 +20,7 @@ def space_of(*texts, base=BASE, **search):
     request = Request.read(base, SearchSettings(space=texts, **search))
     lr = request.base.lr or {"adam": 0.004, "sgd": 0.3}[request.base.optimizer]
     resolved = dataclasses.replace(request.base, lr=lr, unit="char", embedding_dim=100)
-    return request.space(Survey(resolved, SIZES, {}))
+    return request.space(DataSummary(resolved, SIZES, {}))
 
 
 def test_the_default_space_is_the_papers_and_starts_at_the_flags():
@@ -82,9 +81,9 @@ def test_the_start_is_what_auto_resolves_to_or_else_the_nearest_value(caplog):
 def test_every_training_flag_can_be_named_unless_it_decides_the_data():
     fixed = {"dataset", "manual_dir", "data_dir", "monitor", "unseen_dev"}
     for name in {field.name for field in dataclasses.fields(Settings)} - fixed:
-        assert parameters.kind_of(BASE, name) in (bool, int, float, str)
-        if (own := parameters.read(BASE, name)) is not None:
-            assert parameters.assign(BASE, {name: ranges.spelled(own)}) == BASE
+        assert kind_of(BASE, name) in (bool, int, float, str)
+        if (own := value_of(BASE, name)) is not None:
+            assert assign(BASE, {name: ranges.to_text(own)}) == BASE
 
 
 @pytest.mark.parametrize(
@@ -98,7 +97,7 @@ def test_every_training_flag_can_be_named_unless_it_decides_the_data():
         ("clip_norm=0:inf", "finite"),
         ("clip_norm=0:5:log", "must start above 0"),
         ("clip_norm=0:5:1", "LOW:HIGH or LOW:HIGH:log"),
-        ("clip_norm=1,1.0", "stands twice"),
+        ("clip_norm=1,1.0", "duplicate choice"),
         ("word_shape=yes,no", "'yes' is not true or false"),
         ("state_dropout=0:1", "includes state_dropout=1.0: --state_dropout must be"),
         ("small.sample=0:1", "includes small.sample=0.0: sample is a share"),
@@ -144,7 +143,7 @@ def test_the_table_and_the_plot_show_every_trial():
         Record(3, {"hidden_dim": 80, "init": "uniform"}, until=3, outcome=Outcome(75, 3)),
         Record(4, {"hidden_dim": 80, "init": "uniform"}, parent=3, outcome=Outcome(80, 9)),
     ]
-    assert outputs.table(space, records).splitlines() == [
+    assert results.table(space, records).splitlines() == [
         "Trials by mean dev F1",
         "rank  trial  dev F1  epochs  hidden_dim     init",
         "   1      4   80.00       9          80  uniform  Continues trial 3.",
@@ -152,7 +151,7 @@ def test_the_table_and_the_plot_show_every_trial():
         "   3      3   75.00       3          80  uniform  Cut short.",
         "          2  failed                  60  uniform  Killed.",
     ]
-    size, init = plot.compose(space, records, "F1").axes
+    size, init = results.plot(space, records).axes
     assert (size.get_xlabel(), size.get_xscale()) == ("hidden_dim", "log")
     assert {line.get_label(): line.get_xydata().tolist() for line in init.lines} == {
         "cut short": [[1, 75]],

@@ -16,7 +16,7 @@ from tests.conftest import ROOT
 from tfmtmd import Tagger, train, tune
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.training.settings import Settings
-from tfmtmd.tuning import child, folder, jobs
+from tfmtmd.tuning import folder, jobs
 
 STORED = sorted((ROOT / "tests/stored").glob("search_v*"))
 
@@ -121,15 +121,15 @@ def test_a_trial_that_diverges_has_that_as_its_cause(chinese, tmp_path):
     ],
 )
 def test_a_crash_ends_only_the_child(function, argument, cause, tmp_path):
-    with pytest.raises(child.CrashError, match=cause):
-        child.call(function, argument, log=tmp_path / "log")
+    with pytest.raises(jobs.CrashError, match=cause):
+        jobs.call_in_process(function, argument, log=tmp_path / "log")
 
 
 def test_each_call_has_a_new_process_in_which_tensorflow_has_not_started():
+    # TensorFlow refuses this once it has started.
     code = (
-        "__import__('os').getpid(), __import__('tensorflow.python.eager.context', fromlist='_')"
-        ".context()._initialized"
+        "__import__('os').getpid(), "
+        "__import__('tensorflow').config.threading.set_inter_op_parallelism_threads(3)"
     )
-    (first, has_started), (second, _) = child.call(eval, code), child.call(eval, code)
+    (first, _), (second, _) = jobs.call_in_process(eval, code), jobs.call_in_process(eval, code)
     assert len({first, second, os.getpid()}) == 3
-    assert not has_started

@@ -18,13 +18,13 @@ from keras_tuner.src.distribute import oracle_chief, oracle_client
 
 from tfmtmd.errors import UserError
 from tfmtmd.tuning.folder import SearchFolder
-from tfmtmd.tuning.oracle import SearchOracle
+from tfmtmd.tuning.oracles import SearchOracle
 from tfmtmd.tuning.trials import number_of
 
 _log = logging.getLogger(__name__)
 
 POLL_SECONDS = 1.0
-_PATIENCE_SECONDS = 600
+TIMEOUT_SECONDS = 600
 _VARIABLES = ("KERASTUNER_ORACLE_IP", "KERASTUNER_ORACLE_PORT", "KERASTUNER_TUNER_ID")
 _CHANNEL_OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.max_reconnect_backoff_ms", 2000)]
 
@@ -61,7 +61,7 @@ def serve(
 ) -> None:
     """Hands out trials until the search is over and all workers have left."""
 
-    def tend() -> bool:
+    def poll() -> bool:
         workers = folder.workers()
         for name in set(oracle.ongoing_trials) - workers:
             number = number_of(oracle.release(name).trial_id)
@@ -84,7 +84,7 @@ def serve(
         server.start()
         _log.info("Waiting for workers on %s.", address)
         try:
-            while thread.submit(tend).result():
+            while thread.submit(poll).result():
                 time.sleep(POLL_SECONDS)
         finally:
             server.stop(grace=None).wait()
@@ -101,7 +101,7 @@ class _Client(oracle_client.OracleClient):
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[oracle_client.OracleClient]:
     """Gives the chief's oracle once it answers. Each call waits for a chief that is restarting."""
-    oracle_client.TIMEOUT = _PATIENCE_SECONDS  # In place of an hour; it takes no argument.
+    oracle_client.TIMEOUT = TIMEOUT_SECONDS  # In place of an hour; it takes no argument.
     _log.info("Waiting for the chief on %s.", address)
     try:
         with grpc.insecure_channel(address, _CHANNEL_OPTIONS) as channel:
@@ -110,7 +110,7 @@ def connected(address: str) -> Iterator[oracle_client.OracleClient]:
             yield client
     except grpc.RpcError as error:
         is_silent = error.code() == grpc.StatusCode.DEADLINE_EXCEEDED
-        what = f"has not answered for {_PATIENCE_SECONDS} seconds" if is_silent else "has failed"
+        what = f"has not answered for {TIMEOUT_SECONDS} seconds" if is_silent else "has failed"
         raise UserError(
             f"The chief on {address} {what} ({error.details()}). Start it, and this worker again: "
             "no finished epoch is lost."

@@ -1,10 +1,11 @@
 """The folder of a search: what it holds, and who may write to it."""
 
 import contextlib
+import dataclasses
 import os
 import shutil
 import urllib.parse
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,64 @@ from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.io.locks import holding, is_held
 from tfmtmd.training.folder import CHECKPOINT_FILE
-from tfmtmd.tuning.definition import Definition
+from tfmtmd.training.folder import identity as run_identity
+from tfmtmd.training.settings import Settings
+from tfmtmd.tuning.space import SearchSettings, Space
 
 FORMAT_VERSION = 1
 
 
+@dataclasses.dataclass(frozen=True)
+class Definition:
+    """What must be equal for two starts to be the same search.
+
+    Attributes:
+        search: How it is run.
+        space: What it may try.
+        fingerprints: Those of its `DataSummary`.
+    """
+
+    search: SearchSettings
+    space: Space
+    fingerprints: dict[str, str]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "oracle": self.search.oracle,
+            "beam_width": self.search.beam_width,
+            "space": {name: str(allowed) for name, allowed in self.space.ranges.items()},
+            "settings": self.space.base.to_json(),
+            "fingerprints": self.fingerprints,
+        }
+
+    def differences(self, stored: Mapping[str, Any]) -> list[str]:
+        """Describes how a stored search differs from this one, in the names that a user knows."""
+        old, new = _identity(stored), _identity(self.to_json())
+        changed = [
+            f"{key} was {old.get(key, 'absent')}, is {new.get(key, 'absent')}"
+            for key in old | new
+            if old.get(key) != new.get(key)
+        ]
+        if not changed and list(stored["space"]) != list(self.space.ranges):
+            return [f"the order of the space was {' '.join(stored['space'])}"]
+        return changed or [
+            f"the data of {name} has changed"
+            for name, fingerprint in self.fingerprints.items()
+            if stored["fingerprints"].get(name) != fingerprint
+        ]
+
+
+def _identity(definition: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        **{f"--{name}": definition[name] for name in ("oracle", "beam_width") if definition[name]},
+        **{f"the range of {name}": text for name, text in definition["space"].items()},
+        # A setting that did not exist when a search was stored takes its default here.
+        **run_identity(Settings.from_json(definition["settings"])),
+    }
+
+
 class SearchFolder:
-    """Each file is replaced whole. All else can be made again from the two JSON files."""
+    """Each file is replaced whole. All else can be rebuilt from the two JSON files."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(files.locate(path))
@@ -67,15 +119,15 @@ class SearchFolder:
             )
         if overwrite and not self._can_resume(definition):
             self._clear()
-        elif found and (obstacle := self.obstacle(definition)):
+        elif found and (conflict := self.conflict(definition)):
             raise UserError(
-                f"{self.path} holds {obstacle}. Name another --tune_dir, or add --overwrite to "
+                f"{self.path} holds {conflict}. Name another --tune_dir, or add --overwrite to "
                 "delete it and start again."
             )
         stored = {"format_version": FORMAT_VERSION, **definition.to_json()}
         files.write_json(self._definition, stored)
 
-    def obstacle(self, definition: Definition) -> str | None:
+    def conflict(self, definition: Definition) -> str | None:
         """Describes what the folder holds, unless it is this very search."""
         if not (self._definition.exists() and self.state.exists()):
             return f"no search that can be resumed, since it lacks {self.state.name}"
@@ -119,7 +171,7 @@ class SearchFolder:
 
     def _can_resume(self, definition: Definition) -> bool:
         try:
-            return not self.obstacle(definition) and not self.finished_with()
+            return not self.conflict(definition) and not self.finished_with()
         except UserError:
             return False
 

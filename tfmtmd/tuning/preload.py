@@ -1,4 +1,4 @@
-"""Imported only by the processes of `child`, and ahead of them by the server that forks them.
+"""Imported only by the processes of `jobs`, and ahead of them by the server that forks them.
 
 Forking is sound because an import starts neither TensorFlow's runtime and threads nor CUDA. So
 nothing at this module's top level may run an op or look for devices.
@@ -32,6 +32,6 @@ tqdm.tqdm.set_lock(threading.RLock())
 
 
 def find_devices() -> None:
-    """Gets the messages of TensorFlow's first look at the hardware over with."""
+    """Lets TensorFlow look for devices, without the messages that it prints the first time."""
     with console.stderr_held():
         tf.config.list_physical_devices()

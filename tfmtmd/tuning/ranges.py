@@ -1,4 +1,4 @@
-"""The values that one parameter may take, and their spelling."""
+"""The values that one parameter may take, and how --space writes them."""
 
 import dataclasses
 import math
@@ -42,7 +42,7 @@ class Interval:
     def extremes(self) -> tuple[Value, ...]:
         return self.low, self.high
 
-    def holds(self, setting: Any) -> bool:
+    def contains(self, setting: Any) -> bool:
         return setting is not None and self.low <= setting <= self.high
 
     def nearest(self, setting: Any) -> Value:
@@ -65,14 +65,14 @@ class Interval:
 
 
 @dataclasses.dataclass(frozen=True)
-class ReaderOptions:
-    """A few values, each as a flag would spell it."""
+class Choices:
+    """A few values, each as the text of a flag."""
 
     texts: tuple[str, ...]
 
     def __post_init__(self) -> None:
         if len(set(self.texts)) < len(self.texts):
-            raise UserError("A choice stands twice. Give each once.")
+            raise UserError("There is a duplicate choice. Give each once.")
 
     def __str__(self) -> str:
         return ("|" if "," in "".join(self.texts) else ",").join(self.texts)
@@ -81,11 +81,11 @@ class ReaderOptions:
     def extremes(self) -> tuple[Value, ...]:
         return self.texts
 
-    def holds(self, setting: Any) -> bool:
-        return spelled(setting) in self.texts
+    def contains(self, setting: Any) -> bool:
+        return to_text(setting) in self.texts
 
     def nearest(self, setting: Any) -> Value:
-        return spelled(setting) if self.holds(setting) else self.texts[0]
+        return to_text(setting) if self.contains(setting) else self.texts[0]
 
     def rounded(self, value: Any) -> Value:
         return str(value)
@@ -94,7 +94,7 @@ class ReaderOptions:
         return list(self.texts)
 
 
-Range = Interval | ReaderOptions
+Range = Interval | Choices
 
 
 def parse(text: str, kind: type) -> Range:
@@ -103,12 +103,12 @@ def parse(text: str, kind: type) -> Range:
         low, high, *scale = text.split(":")
         if scale not in ([], ["log"]):
             raise UserError("Write a range as LOW:HIGH or LOW:HIGH:log.")
-        return Interval(typed(low, kind), typed(high, kind), log=bool(scale))
+        return Interval(from_text(low, kind), from_text(high, kind), log=bool(scale))
     choices = text.split("|" if "|" in text else ",")
-    return ReaderOptions(tuple(spelled(typed(choice.strip(), kind)) for choice in choices))
+    return Choices(tuple(to_text(from_text(choice.strip(), kind)) for choice in choices))
 
 
-def typed(value: Value, kind: type) -> Any:
+def from_text(value: Value, kind: type) -> Any:
     """Returns the setting that a value stands for."""
     try:
         return _BOOLEANS[str(value).lower()] if kind is bool else kind(value)
@@ -116,10 +116,10 @@ def typed(value: Value, kind: type) -> Any:
         raise UserError(f"{value!r} is not {_KINDS[kind]}.") from None
 
 
-def spelled(setting: Any) -> str:
+def to_text(setting: Any) -> str:
     """Returns the choice that stands for a setting."""
     if isinstance(setting, tuple):
-        return " ".join(map(spelled, setting))
+        return " ".join(map(to_text, setting))
     if isinstance(setting, bool):
         return str(setting).lower()
     return "" if setting is None else str(setting)

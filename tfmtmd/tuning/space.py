@@ -1,23 +1,71 @@
-"""What a search varies: the paper's parameters, and those that `--space` names."""
+"""What a search varies: the paper's parameters, and those that `--space` names.
 
+A parameter is a training setting by name: `FLAG`, or `DATASET.KEY`.
+"""
+
+import collections
 import dataclasses
 import logging
+import typing
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
+from tfmtmd import errors, fields
+from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
+from tfmtmd.fields import POSITIVE, setting
 from tfmtmd.training.continuing.flags import fixed
 from tfmtmd.training.continuing.origin import Origin
 from tfmtmd.training.settings import Settings
-from tfmtmd.tuning import parameters, ranges
-from tfmtmd.tuning.jobs import Survey
+from tfmtmd.tuning import ranges
+from tfmtmd.tuning.jobs import DataSummary
 from tfmtmd.tuning.ranges import Interval, Range, Value, significant
-from tfmtmd.tuning.settings import SearchSettings
 
 _log = logging.getLogger(__name__)
 
-_REACH = 4  # A default range runs from a setting divided by this to the setting times this.
-_MOST_DROPOUT = 0.6
+_NOTHING_TO_SEARCH = "Nothing is left to search. Add a range, as in --space=hidden_dim=100:300."
+_BEAM_WIDTH = 2
+_RANGE_FACTOR = 4  # A default range runs from a setting divided by this to the setting times this.
+_MAX_DROPOUT = 0.6
 _LARGE = 5  # A dataset is large with over this many times the sentences of the smallest.
+# Trials that differed in these would not be scored on the same sentences.
+_FIXED = {
+    *("dataset", "manual_dir", "data_dir", "monitor", "unseen_dev"),
+    *("name", "tfds", "test_tfds", "train", "dev", "test", "split"),
+    *("format", "encoding", "token_column", "tag_column", "relabel", "annotates"),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class SearchSettings:
+    """How a search is run. Each field is also a flag of `tfmtmd.tune`."""
+
+    trials: int = setting(
+        20, "How many trials the search has in all; raise it to extend a search.", rule=POSITIVE
+    )
+    oracle: str = setting(
+        "bayesian", "What chooses the trials.", "bayesian", "random", "hyperband", "beam"
+    )
+    space: tuple[str, ...] = setting(
+        (),
+        "A training flag, or DATASET.KEY, and what to try for it: NAME=LOW:HIGH, NAME=LOW:HIGH:log "
+        "or NAME=A,B,C. NAME=A pins it, and NAME= keeps it as the flags give it. Repeat for more.",
+    )
+    default_space: bool = setting(
+        True, "Also search each dataset's lr, both dropouts, and the sample of large datasets."
+    )
+    beam_width: int | None = setting(
+        None,
+        f"How many configurations --oracle=beam carries on with; by default {_BEAM_WIDTH}.",
+        rule=POSITIVE,
+    )
+
+    def __post_init__(self) -> None:
+        fields.check(self)
+        if self.oracle == "beam":
+            object.__setattr__(self, "beam_width", self.beam_width or _BEAM_WIDTH)
+        elif self.beam_width:
+            raise UserError(f"--oracle={self.oracle} has no beam. Leave --beam_width out.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,10 +83,10 @@ class Space:
     start: dict[str, Value]
 
     def settings(self, values: Mapping[str, Value]) -> Settings:
-        return parameters.assign(self.base, values)
+        return assign(self.base, values)
 
     def rounded(self, values: Mapping[str, Value]) -> dict[str, Value]:
-        return {name: its_range.rounded(values[name]) for name, its_range in self.ranges.items()}
+        return {name: allowed.rounded(values[name]) for name, allowed in self.ranges.items()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,12 +96,12 @@ class Request:
     Attributes:
         base: The training settings, with the pinned values.
         named: By parameter that `--space` names, its range; None if it is not to vary.
-        with_defaults: Whether the paper's parameters vary too.
+        search: How the space is searched.
     """
 
     base: Settings
     named: dict[str, Range | None]
-    with_defaults: bool
+    search: SearchSettings
 
     @classmethod
     def read(cls, settings: Settings, search: SearchSettings) -> "Request":
@@ -62,12 +110,12 @@ class Request:
         pins = {name: r.extremes[0] for name, r in named.items() if r and len(r.extremes) == 1}
         base = _checked(settings, pins)
         named |= dict.fromkeys(pins)
-        for name, its_range in named.items():
-            for value in its_range.extremes if its_range else ():
+        for name, allowed in named.items():
+            for value in allowed.extremes if allowed else ():
                 _checked(base, {name: value})
 
         if not (search.default_space or any(named.values())):
-            raise _nothing_to_search()
+            raise UserError(_NOTHING_TO_SEARCH)
         if named.get("epochs") and search.oracle == "hyperband":
             raise UserError("--oracle=hyperband shares out the epochs itself. Take epochs out.")
         if named.get("lr") and all(s.lr or named.get(f"{s.name}.lr") for s in base.dataset):
@@ -75,37 +123,37 @@ class Request:
                 "--space names lr, but every dataset has a rate of its own. Search that instead, "
                 f"as {base.dataset[0].name}.lr."
             )
-        return cls(base, named, search.default_space)
+        return cls(base, named, search)
 
-    def space(self, survey: Survey) -> Space:
+    def space(self, summary: DataSummary) -> Space:
         """Adds what depends on the data: the default ranges, and where to start."""
-        asked = dict(self._defaults(survey) if self.with_defaults else ()) | self.named
-        varied = {name: its_range for name, its_range in asked.items() if its_range}
+        asked = dict(self._defaults(summary) if self.search.default_space else ()) | self.named
+        varied = {name: allowed for name, allowed in asked.items() if allowed}
         if not varied:
-            raise _nothing_to_search()
+            raise UserError(_NOTHING_TO_SEARCH)
         start = {}
-        for name, its_range in varied.items():
-            own = parameters.read(self.base, name)
-            own = own if its_range.holds(own) else parameters.read(survey.resolved, name)
-            start[name] = its_range.nearest(own)
-            if not its_range.holds(own):
+        for name, allowed in varied.items():
+            own = value_of(self.base, name)
+            own = own if allowed.contains(own) else value_of(summary.resolved, name)
+            start[name] = allowed.nearest(own)
+            if not allowed.contains(own):
                 _log.warning(
                     "The flags give %s=%s, which is outside its range; the first trial has %s.",
-                    *(name, ranges.spelled(own), start[name]),
+                    *(name, ranges.to_text(own), start[name]),
                 )
         return Space(self.base, varied, start)
 
-    def _defaults(self, survey: Survey) -> Iterator[tuple[str, Range | None]]:
+    def _defaults(self, summary: DataSummary) -> Iterator[tuple[str, Range | None]]:
         """Yields the space of Peng and Dredze (2016), laid around the flags' own values."""
         # The datasets' rates would override --lr, and no one range suits two optimizers.
         if "lr" not in self.named and not self.named.get("optimizer"):
             for name in (f"{spec.name}.lr" for spec in self.base.dataset):
-                yield name, _around(parameters.read(survey.resolved, name))
+                yield name, _around(value_of(summary.resolved, name))
         for name in ("embedding_dropout", "state_dropout"):
-            yield name, Interval(0.0, max(_MOST_DROPOUT, parameters.read(self.base, name)))
-        smallest = min(survey.sizes.values())
+            yield name, Interval(0.0, max(_MAX_DROPOUT, value_of(self.base, name)))
+        smallest = min(summary.sizes.values())
         for spec in self.base.dataset:
-            size = survey.sizes[spec.name]
+            size = summary.sizes[spec.name]
             if spec.sample < 1:
                 yield f"{spec.name}.sample", _around(spec.sample, most=1.0)
             elif size > _LARGE * smallest:
@@ -117,7 +165,7 @@ def _parse(settings: Settings, texts: Sequence[str]) -> dict[str, Range | None]:
     for text in texts:
         name, equals, values = (part.strip() for part in text.partition("="))
         try:
-            kind = parameters.kind_of(settings, name)
+            kind = kind_of(settings, name)
             if not equals:
                 raise UserError(f"No values follow. Write {name}=LOW:HIGH or {name}=A,B,C.")
             named[name] = ranges.parse(values, kind) if values else None
@@ -132,7 +180,8 @@ def _check_continuable(settings: Settings, names: Sequence[str]) -> None:
             "--space cannot name init_from, since other flags follow from its model. Give "
             "--init_from, and run a search for each model."
         )
-    decided = fixed(Origin.load(settings.init_from).model.config) if settings.init_from else {}
+    init_from = value_of(settings, "init_from")
+    decided = fixed(Origin.load(init_from).model.config) if init_from else {}
     if taken := [name for name in names if name in decided]:
         raise UserError(
             f"--space names {taken[0]}, which the model of --init_from decides. Take it out."
@@ -141,7 +190,7 @@ def _check_continuable(settings: Settings, names: Sequence[str]) -> None:
 
 def _checked(settings: Settings, values: Mapping[str, Value]) -> Settings:
     try:
-        return parameters.assign(settings, values)
+        return assign(settings, values)
     except UserError as error:
         raise UserError(f"--space includes {describe(values)}: {error}") from None
 
@@ -151,8 +200,52 @@ def describe(values: Mapping[str, object]) -> str:
 
 
 def _around(setting: float, most: float = float("inf")) -> Interval:
-    return Interval(significant(setting / _REACH), min(significant(setting * _REACH), most), True)
+    return Interval(
+        significant(setting / _RANGE_FACTOR), min(significant(setting * _RANGE_FACTOR), most), True
+    )
 
 
-def _nothing_to_search() -> UserError:
-    return UserError("Nothing is left to search. Add a range, as in --space=hidden_dim=100:300.")
+def kind_of(settings: Settings, name: str) -> type:
+    """Returns the type of a parameter's values; `UserError` if there is no such parameter."""
+    declared = _declared(settings)
+    if name not in declared:
+        raise errors.unknown("parameter", name, filter(_is_free, declared))
+    if not _is_free(name):
+        raise UserError(
+            f"{name} decides which data is scored, so trials that differ in it could not be "
+            "compared. Run a search for each value."
+        )
+    return (typing.get_args(declared[name]) or [declared[name]])[0]
+
+
+def value_of(settings: Settings, name: str) -> Any:
+    """Returns a parameter's setting. A dataset without a rate of its own has that of `--lr`."""
+    owner, _, key = name.rpartition(".")
+    holders = {"": settings.values()} | {spec.name: vars(spec) for spec in settings.dataset}
+    setting = holders[owner][key]
+    return holders[""]["lr"] if key == "lr" and setting is None else setting
+
+
+def assign(settings: Settings, values: Mapping[str, Value]) -> Settings:
+    """Returns the settings with these values; `UserError` if that breaks one of their rules."""
+    declared = _declared(settings)
+    changes: dict[str, dict[str, Any]] = collections.defaultdict(dict)
+    for name, value in values.items():
+        owner, _, key = name.rpartition(".")
+        setting = ranges.from_text(value, kind_of(settings, name))
+        changes[owner][key] = (setting,) if typing.get_origin(declared[name]) is tuple else setting
+    datasets = tuple(dataclasses.replace(spec, **changes[spec.name]) for spec in settings.dataset)
+    return settings.replace(dataset=datasets, **changes[""])
+
+
+def _declared(settings: Settings) -> dict[str, Any]:
+    """Returns the annotation of everything that has a name."""
+    return {name: field.type for name, field in Settings.fields().items()} | {
+        f"{spec.name}.{field.name}": field.type
+        for spec in settings.dataset
+        for field in dataclasses.fields(Dataset)
+    }
+
+
+def _is_free(name: str) -> bool:
+    return name.rpartition(".")[2] not in _FIXED
