@@ -109,7 +109,7 @@ def test_a_worker_carries_on_under_a_chief_that_is_started_again(stand_in, start
             chief.exception(LONG)
 
     stand_in.before = outlast_the_chief
-    monkeypatch.setattr(cluster, "serve", lambda *args: serve(*args[:3], die_once_a_trial_runs))
+    monkeypatch.setattr(cluster, "serve", lambda *args: serve(*args[:2], die_once_a_trial_runs))
     chief, worker = start("chief"), start("tuner0")
     assert isinstance(chief.exception(LONG), Killed)
     monkeypatch.setattr(cluster, "serve", serve)

@@ -20,7 +20,7 @@ def space_of(*texts, base=BASE, **search):
     request = Request.read(base, SearchSettings(space=texts, **search))
     lr = request.base.lr or {"adam": 0.004, "sgd": 0.3}[request.base.optimizer]
     resolved = dataclasses.replace(request.base, lr=lr, unit="char", embedding_dim=100)
-    return request.space(DataSummary(resolved, SIZES, {}))
+    return request.plan(DataSummary(resolved, SIZES, {}))
 
 
 def test_the_default_space_is_the_papers_and_starts_at_the_flags():

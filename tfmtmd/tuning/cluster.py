@@ -17,7 +17,6 @@ from keras_tuner.src import protos
 from keras_tuner.src.distribute import oracle_chief, oracle_client
 
 from tfmtmd.errors import UserError
-from tfmtmd.tuning.folder import SearchFolder
 from tfmtmd.tuning.oracles import SearchOracle
 from tfmtmd.tuning.trials import number_of
 
@@ -56,13 +55,11 @@ class Node:
         return "chief" in self.name
 
 
-def serve(
-    oracle: SearchOracle, folder: SearchFolder, address: str, publish: Callable[[], None]
-) -> None:
+def serve(oracle: SearchOracle, address: str, publish: Callable[[], None]) -> None:
     """Hands out trials until the search is over and all workers have left."""
 
     def poll() -> bool:
-        workers = folder.workers()
+        workers = oracle.folder.workers()
         for name in set(oracle.ongoing_trials) - workers:
             number = number_of(oracle.release(name).trial_id)
             _log.warning("%s is gone. The next free worker continues trial %d.", name, number)

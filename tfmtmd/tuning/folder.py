@@ -1,7 +1,6 @@
 """The folder of a search: what it holds, and who may write to it."""
 
 import contextlib
-import dataclasses
 import os
 import shutil
 import urllib.parse
@@ -12,61 +11,11 @@ from typing import Any
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.io.locks import holding, is_held
-from tfmtmd.training.folder import CHECKPOINT_FILE
-from tfmtmd.training.folder import identity as run_identity
+from tfmtmd.training.folder import CHECKPOINT_FILE, identity
 from tfmtmd.training.settings import Settings
-from tfmtmd.tuning.space import SearchSettings, Space
+from tfmtmd.tuning.space import SearchPlan
 
 FORMAT_VERSION = 1
-
-
-@dataclasses.dataclass(frozen=True)
-class Definition:
-    """What must be equal for two starts to be the same search.
-
-    Attributes:
-        search: How it is run.
-        space: What it may try.
-        fingerprints: Those of its `DataSummary`.
-    """
-
-    search: SearchSettings
-    space: Space
-    fingerprints: dict[str, str]
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "oracle": self.search.oracle,
-            "beam_width": self.search.beam_width,
-            "space": {name: str(allowed) for name, allowed in self.space.ranges.items()},
-            "settings": self.space.base.to_json(),
-            "fingerprints": self.fingerprints,
-        }
-
-    def differences(self, stored: Mapping[str, Any]) -> list[str]:
-        """Describes how a stored search differs from this one, in the names that a user knows."""
-        old, new = _identity(stored), _identity(self.to_json())
-        changed = [
-            f"{key} was {old.get(key, 'absent')}, is {new.get(key, 'absent')}"
-            for key in old | new
-            if old.get(key) != new.get(key)
-        ]
-        if not changed and list(stored["space"]) != list(self.space.ranges):
-            return [f"the order of the space was {' '.join(stored['space'])}"]
-        return changed or [
-            f"the data of {name} has changed"
-            for name, fingerprint in self.fingerprints.items()
-            if stored["fingerprints"].get(name) != fingerprint
-        ]
-
-
-def _identity(definition: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        **{f"--{name}": definition[name] for name in ("oracle", "beam_width") if definition[name]},
-        **{f"the range of {name}": text for name, text in definition["space"].items()},
-        # A setting that did not exist when a search was stored takes its default here.
-        **run_identity(Settings.from_json(definition["settings"])),
-    }
 
 
 class SearchFolder:
@@ -106,7 +55,7 @@ class SearchFolder:
         """Returns the names of the workers that are alive."""
         return {urllib.parse.unquote(p.name) for p in self._workers.glob("*") if is_held(p)}
 
-    def claim(self, definition: Definition, overwrite: bool) -> None:
+    def claim(self, plan: SearchPlan, overwrite: bool) -> None:
         """Makes the folder this search's own, unless that would lose the work of another.
 
         With `overwrite` it deletes whatever it cannot resume, and a search that has finished.
@@ -117,24 +66,24 @@ class SearchFolder:
                 f"{self.path} holds {', '.join(found)}, which no search wrote. Name another "
                 "--tune_dir."
             )
-        if overwrite and not self._can_resume(definition):
-            self._clear()
-        elif found and (conflict := self.conflict(definition)):
+        if overwrite and not self._can_resume(plan):
+            for path in self._results:
+                _delete(path)
+        elif found and (conflict := self.conflict(plan)):
             raise UserError(
                 f"{self.path} holds {conflict}. Name another --tune_dir, or add --overwrite to "
                 "delete it and start again."
             )
-        stored = {"format_version": FORMAT_VERSION, **definition.to_json()}
-        files.write_json(self._definition, stored)
+        files.write_json(self._definition, _to_json(plan))
 
-    def conflict(self, definition: Definition) -> str | None:
+    def conflict(self, plan: SearchPlan) -> str | None:
         """Describes what the folder holds, unless it is this very search."""
         if not (self._definition.exists() and self.state.exists()):
             return f"no search that can be resumed, since it lacks {self.state.name}"
         with files.reading(self._definition):
             stored = files.read_json(self._definition)
             files.check_version(self.path, stored["format_version"], FORMAT_VERSION)
-            differences = "; ".join(definition.differences(stored))
+            differences = "; ".join(_differences(stored, _to_json(plan)))
         return f"a search that differs from this one: {differences}" if differences else None
 
     def read_state(self) -> dict[str, Any] | None:
@@ -169,15 +118,48 @@ class SearchFolder:
             else:
                 _delete(self.run(number))
 
-    def _can_resume(self, definition: Definition) -> bool:
+    def _can_resume(self, plan: SearchPlan) -> bool:
         try:
-            return not self.conflict(definition) and not self.finished_with()
+            return not self.conflict(plan) and not self.finished_with()
         except UserError:
             return False
 
-    def _clear(self) -> None:
-        for path in self._results:
-            _delete(path)
+
+def _to_json(plan: SearchPlan) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "oracle": plan.search.oracle,
+        "beam_width": plan.search.beam_width,
+        "space": {name: str(allowed) for name, allowed in plan.ranges.items()},
+        "settings": plan.base.to_json(),
+        "fingerprints": plan.fingerprints,
+    }
+
+
+def _differences(stored: Mapping[str, Any], given: Mapping[str, Any]) -> list[str]:
+    """Describes how two searches differ, in the names that a user knows."""
+    old, new = _identity(stored), _identity(given)
+    changed = [
+        f"{key} was {old.get(key, 'absent')}, is {new.get(key, 'absent')}"
+        for key in old | new
+        if old.get(key) != new.get(key)
+    ]
+    if not changed and list(stored["space"]) != list(given["space"]):
+        return [f"the order of the space was {' '.join(stored['space'])}"]
+    return changed or [
+        f"the data of {name} has changed"
+        for name, fingerprint in given["fingerprints"].items()
+        if stored["fingerprints"].get(name) != fingerprint
+    ]
+
+
+def _identity(search: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        **{f"--{name}": search[name] for name in ("oracle", "beam_width") if search[name]},
+        **{f"the range of {name}": text for name, text in search["space"].items()},
+        # A setting that did not exist when a search was stored takes its default here.
+        **identity(Settings.from_json(search["settings"])),
+    }
 
 
 def _delete(path: Path) -> None:

@@ -15,19 +15,17 @@ from keras_tuner.engine.trial import Trial, TrialStatus
 from sklearn.exceptions import ConvergenceWarning
 
 from tfmtmd.io import files
-from tfmtmd.tuning.folder import Definition, SearchFolder
+from tfmtmd.tuning.folder import SearchFolder
 from tfmtmd.tuning.ranges import Choices, Value
-from tfmtmd.tuning.space import Space
+from tfmtmd.tuning.space import SearchPlan
 from tfmtmd.tuning.trials import PARENT, UNTIL, Outcome, Record
 
-Point = tuple[Value, ...]
 Proposal = dict[str, Any]
 """What `populate_space` returns: a status, and with RUNNING the trial's values."""
 Bracket = dict[str, Any]
 """As keras-tuner keeps it: a `bracket_num`, and `rounds` of entries with `id` and `past_id`."""
 
 _STOP: Proposal = {"status": TrialStatus.STOPPED}
-
 _OBJECTIVE = "dev_f1"
 _OUTCOME = "tuner/outcome"
 _MAX_COLLISIONS = 500  # With keras-tuner's 20, the last values of a small space are often missed.
@@ -56,19 +54,18 @@ class SearchOracle(keras_tuner.Oracle):
     state in one file that is replaced whole. `options` go to the other base.
     """
 
-    def __init__(self, definition: Definition, folder: SearchFolder, **options: Any) -> None:
-        self.space = definition.space
-        self._folder = folder
+    def __init__(self, plan: SearchPlan, folder: SearchFolder, **options: Any) -> None:
+        self.plan, self.folder = plan, folder
         self._outcomes: dict[str, Outcome] = {}
         self._is_exhausted = False
         super().__init__(
             objective=keras_tuner.Objective(_OBJECTIVE, "max"),
-            hyperparameters=_hyperparameters(self.space),
-            seed=self.space.base.values()["seed"] or 2**32 - 1,  # 0 would stand for a random seed.
+            hyperparameters=_hyperparameters(plan),
+            seed=plan.base.values()["seed"] or 2**32 - 1,  # 0 would stand for a random seed.
             max_consecutive_failed_trials=None,
             **options,
         )
-        self.max_trials = definition.search.trials
+        self.max_trials = plan.search.trials
         self.verbose = 0
         self._max_collisions = _MAX_COLLISIONS
 
@@ -93,7 +90,7 @@ class SearchOracle(keras_tuner.Oracle):
         return not has_more and len(self._outcomes) == len(self.trials)
 
     def populate_space(self, trial_id: str) -> Proposal:
-        return self.propose(trial_id) if self.trials else _proposal(dict(self.space.start))
+        return self.propose(trial_id) if self.trials else _proposal(dict(self.plan.start))
 
     def create_trial(self, tuner_id: str) -> Trial:
         trial = super().create_trial(tuner_id)
@@ -122,22 +119,19 @@ class SearchOracle(keras_tuner.Oracle):
         return trial
 
     def save(self, finished: bool = False) -> None:
+        outcomes = {id: dataclasses.asdict(outcome) for id, outcome in self._outcomes.items()}
         trials = [
-            {
-                "id": trial_id,
-                "values": trial.hyperparameters.values,
-                "outcome": (o := self._outcomes.get(trial_id)) and dataclasses.asdict(o),
-            }
-            for trial_id, trial in self.trials.items()
+            {"id": id, "values": trial.hyperparameters.values, "outcome": outcomes.get(id)}
+            for id, trial in self.trials.items()
         ]
         state = {"trials": trials, "oracle": self.get_state()}
-        self._folder.write_state(state, self.max_trials if finished else 0)
+        self.folder.write_state(state, self.max_trials if finished else 0)
 
     def reload(self) -> None:
         """Goes on from the folder's state, if any. Running trials stay with their tuners."""
-        if (state := self._folder.read_state()) is None:
+        if (state := self.folder.read_state()) is None:
             return
-        with files.reading(self._folder.state):
+        with files.reading(self.folder.state):
             for stored in state["trials"]:
                 trial = self.trials[stored["id"]] = Trial(self.get_space(), stored["id"])
                 trial.hyperparameters.values = stored["values"]
@@ -161,15 +155,15 @@ class SearchOracle(keras_tuner.Oracle):
 
     def _random_values(self) -> dict[str, Value] | None:
         values = super()._random_values()
-        return values and self.space.rounded(values)
+        return values and self.plan.rounded(values)
 
     def _duplicate(self, values: dict[str, Value]) -> bool:
-        return super()._duplicate(self.space.rounded(values))
+        return super()._duplicate(self.plan.rounded(values))
 
 
-def _hyperparameters(space: Space) -> keras_tuner.HyperParameters:
+def _hyperparameters(plan: SearchPlan) -> keras_tuner.HyperParameters:
     declared = keras_tuner.HyperParameters()
-    for name, r in space.ranges.items():
+    for name, r in plan.ranges.items():
         if isinstance(r, Choices):
             declared.Choice(name, list(r.texts))
         else:
@@ -185,10 +179,10 @@ class RandomOracle(SearchOracle, oracles.RandomSearchOracle):
 class BayesianOracle(SearchOracle, oracles.BayesianOptimizationOracle):
     """Fits a Gaussian process to the scores, and tries the point with the highest upper bound."""
 
-    def __init__(self, definition: Definition, folder: SearchFolder) -> None:
+    def __init__(self, plan: SearchPlan, folder: SearchFolder) -> None:
         # keras-tuner would first draw three points a parameter: more than most searches have.
-        points = max(len(definition.space.ranges) + 1, _MIN_INITIAL_POINTS)
-        super().__init__(definition, folder, num_initial_points=points)
+        points = max(len(plan.ranges) + 1, _MIN_INITIAL_POINTS)
+        super().__init__(plan, folder, num_initial_points=points)
 
     def propose(self, trial_id: str) -> Proposal:
         # keras-tuner does not save this, so a resumed search would choose other trials.
@@ -199,7 +193,7 @@ class BayesianOracle(SearchOracle, oracles.BayesianOptimizationOracle):
             return proposed
         if self._duplicate(proposed["values"]):
             return self._random_populate_space()
-        return _proposal(self.space.rounded(proposed["values"]))
+        return _proposal(self.plan.rounded(proposed["values"]))
 
     def _vectorize_trials(self) -> tuple[np.ndarray, np.ndarray]:
         """Returns each trial's place in the unit cube, and what is to be minimised there.
@@ -223,8 +217,8 @@ class HyperbandOracle(SearchOracle, oracles.HyperbandOracle):
     there a bracket never reaches its last round if trials fail, or the space or the trials run out.
     """
 
-    def __init__(self, definition: Definition, folder: SearchFolder) -> None:
-        super().__init__(definition, folder, max_epochs=definition.space.base.values()["epochs"])
+    def __init__(self, plan: SearchPlan, folder: SearchFolder) -> None:
+        super().__init__(plan, folder, max_epochs=plan.base.values()["epochs"])
         # The next bracket after number 0 is the one with the most rounds.
         self._brackets: list[Bracket] = []
         self._current_bracket = 0
@@ -264,7 +258,7 @@ class HyperbandOracle(SearchOracle, oracles.HyperbandOracle):
                 break
             for parent in self._promotable(bracket, number):
                 rounds[number].append({"past_id": parent.trial_id, "id": trial_id})
-                values = {name: parent.hyperparameters[name] for name in self.space.ranges}
+                values = {name: parent.hyperparameters[name] for name in self.plan.ranges}
                 return _proposal(values | {PARENT: parent.trial_id} | self._until(kind, number))
         return None
 
@@ -306,31 +300,24 @@ class BeamOracle(SearchOracle):
     and their order depends neither on breaks nor on the number of workers.
     """
 
-    def __init__(self, definition: Definition, folder: SearchFolder) -> None:
-        super().__init__(definition, folder)
-        self._width = definition.search.beam_width
-        self._grids = {n: r.grid(self.space.start[n]) for n, r in self.space.ranges.items()}
-
     def propose(self, trial_id: str) -> Proposal:
-        tried = {self._point(trial): trial for trial in self.trials.values()}
-        beam = [next(iter(tried))]
+        grids = {name: r.grid(self.plan.start[name]) for name, r in self.plan.ranges.items()}
+        tried = {tuple(t.hyperparameters[name] for name in grids): t for t in self.trials.values()}
+        beam, width = [next(iter(tried))], self.plan.search.beam_width
         seen = {beam[0]: tried[beam[0]]}
         while True:
             before = beam
-            for axis, grid in enumerate(self._grids.values()):
+            for axis, grid in enumerate(grids.values()):
                 for point in ((*p[:axis], value, *p[axis + 1 :]) for p in beam for value in grid):
                     if point not in tried:
-                        return _proposal(dict(zip(self._grids, point, strict=True)))
+                        return _proposal(dict(zip(grids, point, strict=True)))
                     seen[point] = tried[point]
                 if any(trial.status == TrialStatus.RUNNING for trial in seen.values()):
                     return {"status": TrialStatus.IDLE}
                 scored = [point for point, trial in seen.items() if trial.score is not None]
-                beam = sorted(scored, key=lambda point: -seen[point].score)[: self._width] or beam
+                beam = sorted(scored, key=lambda point: -seen[point].score)[:width] or beam
             if beam == before:
                 return _STOP
-
-    def _point(self, trial: Trial) -> Point:
-        return tuple(trial.hyperparameters[name] for name in self._grids)
 
 
 ORACLES: dict[str, type[SearchOracle]] = {

@@ -14,9 +14,8 @@ from matplotlib.figure import Figure
 from tfmtmd.corpus.dataset import MEAN
 from tfmtmd.io import files, fonts, tables
 from tfmtmd.tuning import trials
-from tfmtmd.tuning.folder import SearchFolder
 from tfmtmd.tuning.ranges import Choices, Range
-from tfmtmd.tuning.space import Space
+from tfmtmd.tuning.space import SearchPlan
 from tfmtmd.tuning.trials import Record
 
 if TYPE_CHECKING:
@@ -39,23 +38,22 @@ _MARKS: dict[str, dict[str, Any]] = {
 class Results:
     """Writes the results of an oracle's trials into the search's folder."""
 
-    def __init__(self, oracle: "SearchOracle", folder: SearchFolder) -> None:
+    def __init__(self, oracle: "SearchOracle") -> None:
         self._oracle = oracle
-        self._folder = folder
         self._logged = {record.number for record in oracle.records if record.outcome}
         self._written = 0
 
     def refresh(self) -> None:
         """Does nothing unless a trial has ended since the last call."""
-        space, folder = self._oracle.space, self._folder
+        plan, folder = self._oracle.plan, self._oracle.folder
         ended = [record for record in self._oracle.records if record.outcome]
         if len(ended) == self._written:
             return
         if best := trials.best(ended):
-            comment = f"# Trial {best.number} of a search; {_objective(space)}: {best.score:.2f}.\n"
-            files.write_text(folder.best_flags, comment + space.settings(best.values).to_flags())
-        files.write_text(folder.table, table(space, ended) + "\n")
-        write_plot(space, ended, folder.plot)
+            comment = f"# Trial {best.number} of a search; {_objective(plan)}: {best.score:.2f}.\n"
+            files.write_text(folder.best_flags, comment + plan.settings(best.values).to_flags())
+        files.write_text(folder.table, table(plan, ended) + "\n")
+        write_plot(plan, ended, folder.plot)
         numbers = {record.number for record in ended}
         resumable = set(map(trials.number_of, self._oracle.resumable()))
         folder.prune(numbers - resumable, best.number if best else None)
@@ -74,17 +72,17 @@ def log_trial(record: Record, is_best: bool = False) -> None:
         _log.info("Trial %d scored %.2f%s.", record.number, record.score, ending)
 
 
-def _objective(space: Space) -> str:
-    settings = space.base.values()
-    names = [spec.name for spec in space.base.dataset if settings["monitor"] in (MEAN, spec.name)]
+def _objective(plan: SearchPlan) -> str:
+    settings = plan.base.values()
+    names = [spec.name for spec in plan.base.dataset if settings["monitor"] in (MEAN, spec.name)]
     what = f"dev F1 of {names[0]}" if len(names) == 1 else "mean dev F1"
     return what + " on unseen sentences" * settings["unseen_dev"]
 
 
-def table(space: Space, records: list[Record]) -> str:
+def table(plan: SearchPlan, records: list[Record]) -> str:
     """Lays out the trials that have ended, best first and failures last."""
     failed = [record for record in records if record.score is None]
-    rows = [["rank", "trial", "dev F1", "epochs", *space.ranges, ""]]
+    rows = [["rank", "trial", "dev F1", "epochs", *plan.ranges, ""]]
     for rank, record in enumerate(trials.ranked(records) + failed, 1):
         if not (outcome := record.outcome):
             continue
@@ -96,29 +94,29 @@ def table(space: Space, records: list[Record]) -> str:
             f"Continues trial {record.parent}." if record.parent else "",
             outcome.cause or ("Cut short." if record.until else ""),
         ]
-        values = (str(record.values[name]) for name in space.ranges)
+        values = (str(record.values[name]) for name in plan.ranges)
         rows.append([*results, *values, " ".join(filter(None, notes))])
-    return tables.table(f"Trials by {_objective(space)}", rows, ">" * (len(rows[0]) - 1) + "<")
+    return tables.table(f"Trials by {_objective(plan)}", rows, ">" * (len(rows[0]) - 1) + "<")
 
 
 @fonts.quietly()
-def write_plot(space: Space, records: list[Record], path: Path) -> None:
+def write_plot(plan: SearchPlan, records: list[Record], path: Path) -> None:
     """Writes a PNG of the trials that have ended."""
     with matplotlib.rc_context(_STYLE), files.replacing(path) as file:
-        plot(space, records).savefig(file, format="png", dpi=110)
+        plot(plan, records).savefig(file, format="png", dpi=110)
     # A figure is full of cycles, and beside TensorFlow's many objects the collector seldom runs.
     gc.collect()
 
 
-def plot(space: Space, records: list[Record]) -> Figure:
+def plot(plan: SearchPlan, records: list[Record]) -> Figure:
     """Draws the score of each trial against each parameter."""
-    rows = math.ceil(len(space.ranges) / _COLUMNS)
-    columns = math.ceil(len(space.ranges) / rows)
+    rows = math.ceil(len(plan.ranges) / _COLUMNS)
+    columns = math.ceil(len(plan.ranges) / rows)
     figure = Figure(figsize=(max(3 * columns, 5) + 0.5, 2.6 * rows + 0.7), layout="constrained")
-    figure.supylabel(_objective(space), fontsize="medium")
+    figure.supylabel(_objective(plan), fontsize="medium")
     panels = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
     groups = _groups(records)
-    for name, allowed in space.ranges.items():
+    for name, allowed in plan.ranges.items():
         _panel(panels.pop(0), name, allowed, groups)
     for unused in panels:
         unused.remove()

@@ -13,9 +13,9 @@ from tfmtmd.training.continuing.origin import check_spared
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.tuning import cluster, jobs, results, trials
 from tfmtmd.tuning.cluster import Node
-from tfmtmd.tuning.folder import Definition, SearchFolder
+from tfmtmd.tuning.folder import SearchFolder
 from tfmtmd.tuning.oracles import ORACLES, SearchOracle, with_outcome
-from tfmtmd.tuning.space import Request, describe
+from tfmtmd.tuning.space import Request, SearchPlan, describe
 from tfmtmd.tuning.trials import Outcome, Record
 
 _log = logging.getLogger(__name__)
@@ -46,42 +46,35 @@ def tune(
     if node and not node.is_chief:
         _run_worker(request, folder, overwrite, node)
         return None
-    definition = _define(request)
+    plan = request.plan(jobs.summarize_data(request.base))
     with folder.locked():
         if not node and (workers := folder.workers()):
             raise UserError(
                 f"{folder.path} still has workers: {', '.join(sorted(workers))}. Start their "
                 "chief again, or stop them."
             )
-        folder.claim(definition, overwrite)
-        oracle = ORACLES[request.search.oracle](definition, folder)
+        folder.claim(plan, overwrite)
+        oracle = ORACLES[request.search.oracle](plan, folder)
         oracle.reload()
-        _run_chief(oracle, definition, folder, node)
-    return _final_table(oracle, folder)
+        _run_chief(oracle, node)
+    return _final_table(oracle)
 
 
-def _define(request: Request) -> Definition:
-    summary = jobs.summarize_data(request.base)
-    return Definition(request.search, request.space(summary), summary.fingerprints)
-
-
-def _run_chief(
-    oracle: SearchOracle, definition: Definition, folder: SearchFolder, node: Node | None
-) -> None:
-    refresh = results.Results(oracle, folder).refresh
+def _run_chief(oracle: SearchOracle, node: Node | None) -> None:
+    plan, folder, refresh = oracle.plan, oracle.folder, results.Results(oracle).refresh
     refresh()
-    if folder.finished_with() >= definition.search.trials:
+    if folder.finished_with() >= plan.search.trials:
         _log.info(_FINISHED, folder.path)
         return
-    _log.info("Searching %s", describe(definition.space.ranges))
+    _log.info("Searching %s", describe(plan.ranges))
     if oracle.trials:
         _log.info("Resuming after %d trial(s).", len(oracle.end_order))
     if node:
-        cluster.serve(oracle, folder, node.address, refresh)
+        cluster.serve(oracle, node.address, refresh)
     else:
         for name in list(oracle.ongoing_trials):
             oracle.release(name)
-        for _ in _train_trials(oracle, _ALONE, definition, folder):
+        for _ in _train_trials(oracle, _ALONE, plan, folder):
             refresh()
     oracle.save(finished=True)
 
@@ -97,15 +90,15 @@ def _run_worker(request: Request, folder: SearchFolder, overwrite: bool, node: N
                 "--tune_dir, on a file system whose locks reach every machine."
             )
         # Only now, when the chief has prepared the corpora, so that workers do not race to.
-        definition = _define(request)
-        for record in _train_trials(oracle, node.name, definition, folder):
+        plan = request.plan(jobs.summarize_data(request.base))
+        for record in _train_trials(oracle, node.name, plan, folder):
             results.log_trial(record)
 
 
-def _final_table(oracle: SearchOracle, folder: SearchFolder) -> str:
-    records = oracle.records
+def _final_table(oracle: SearchOracle) -> str:
+    records, folder = oracle.records, oracle.folder
     if not (best := trials.best(records)):
-        first = records[0].outcome or trials.Outcome()
+        first = records[0].outcome or Outcome()
         raise UserError(
             f"No trial has trained to its end, so there is no {folder.best_flags.name}. "
             f"Trial 1: {first.cause} {folder.table} lists them all."
@@ -116,11 +109,11 @@ def _final_table(oracle: SearchOracle, folder: SearchFolder) -> str:
         "Trial %d is the best. Its flags are in %s, and its model in %s.",
         *(best.number, folder.best_flags, folder.run(best.number)),
     )
-    return results.table(oracle.space, records)
+    return results.table(oracle.plan, records)
 
 
 def _train_trials(
-    oracle: keras_tuner.Oracle, name: str, definition: Definition, folder: SearchFolder
+    oracle: keras_tuner.Oracle, name: str, plan: SearchPlan, folder: SearchFolder
 ) -> Iterator[Record]:
     """Trains until the oracle has no more trials, and yields each as it ends.
 
@@ -130,36 +123,36 @@ def _train_trials(
         if trial.status == TrialStatus.IDLE:
             time.sleep(cluster.POLL_SECONDS)
             continue
-        if conflict := folder.conflict(definition):
+        if conflict := folder.conflict(plan):
             raise UserError(f"{folder.path} holds {conflict}. Give a worker its chief's flags.")
         values = trial.hyperparameters.values
-        outcome = _train_trial(Record.of(trial.trial_id, values, None), definition, folder)
+        outcome = _train_trial(Record.of(trial.trial_id, values, None), plan, folder)
         oracle.end_trial(with_outcome(outcome, trial))
         yield Record.of(trial.trial_id, values, outcome)
 
 
-def _train_trial(record: Record, definition: Definition, folder: SearchFolder) -> Outcome:
-    space, number = definition.space, record.number
+def _train_trial(record: Record, plan: SearchPlan, folder: SearchFolder) -> Outcome:
+    number = record.number
     _log.info(
         "Trial %d of %d%s%s: %s",
-        *(number, definition.search.trials),
+        *(number, plan.search.trials),
         f", continuing trial {record.parent}" if record.parent else "",
         f", up to epoch {record.until}" if record.until else "",
-        describe({name: record.values[name] for name in space.ranges}),
+        describe({name: record.values[name] for name in plan.ranges}),
     )
     try:
-        settings = space.settings(record.values)
+        settings = plan.settings(record.values)
     except UserError as error:
         return Outcome(cause=str(error))
     if record.parent:
         folder.hand_over(record.parent, number)
     outcome = jobs.train(settings, folder.run(number), record.until, folder.log(number))
     read = RunFolder(folder.run(number)).read_fingerprints()
-    if outcome.score is None or read != definition.fingerprints:
+    if outcome.score is None or read != plan.fingerprints:
         # If the data is to blame, and not the trial's own values, this finds what is wrong with it.
-        summary = jobs.summarize_data(space.base, folder.log(number))
-        if summary.fingerprints != definition.fingerprints:
-            if read != definition.fingerprints:
+        summary = jobs.summarize_data(plan.base, folder.log(number))
+        if summary.fingerprints != plan.fingerprints:
+            if read != plan.fingerprints:
                 folder.prune([number], best=None)
             raise UserError("The data has changed during the search. Restore it, and resume.")
     return outcome

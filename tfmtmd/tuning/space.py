@@ -69,18 +69,22 @@ class SearchSettings:
 
 
 @dataclasses.dataclass(frozen=True)
-class Space:
-    """The configurations that a search may try.
+class SearchPlan:
+    """A search, with all that its data decides.
 
     Attributes:
         base: The settings that all trials share, with nothing resolved.
         ranges: By parameter, the values to try.
         start: The values of the first trial.
+        search: How the space is searched.
+        fingerprints: Those of its `DataSummary`.
     """
 
     base: Settings
     ranges: dict[str, Range]
     start: dict[str, Value]
+    search: SearchSettings
+    fingerprints: dict[str, str]
 
     def settings(self, values: Mapping[str, Value]) -> Settings:
         return assign(self.base, values)
@@ -125,7 +129,7 @@ class Request:
             )
         return cls(base, named, search)
 
-    def space(self, summary: DataSummary) -> Space:
+    def plan(self, summary: DataSummary) -> SearchPlan:
         """Adds what depends on the data: the default ranges, and where to start."""
         asked = dict(self._defaults(summary) if self.search.default_space else ()) | self.named
         varied = {name: allowed for name, allowed in asked.items() if allowed}
@@ -141,7 +145,7 @@ class Request:
                     "The flags give %s=%s, which is outside its range; the first trial has %s.",
                     *(name, ranges.to_text(own), start[name]),
                 )
-        return Space(self.base, varied, start)
+        return SearchPlan(self.base, varied, start, self.search, summary.fingerprints)
 
     def _defaults(self, summary: DataSummary) -> Iterator[tuple[str, Range | None]]:
         """Yields the space of Peng and Dredze (2016), laid around the flags' own values."""
@@ -199,53 +203,47 @@ def describe(values: Mapping[str, object]) -> str:
     return " ".join(f"{name}={value}" for name, value in values.items())
 
 
-def _around(setting: float, most: float = float("inf")) -> Interval:
-    return Interval(
-        significant(setting / _RANGE_FACTOR), min(significant(setting * _RANGE_FACTOR), most), True
-    )
+def _around(center: float, most: float = float("inf")) -> Interval:
+    low, high = significant(center / _RANGE_FACTOR), significant(center * _RANGE_FACTOR)
+    return Interval(low, min(high, most), log=True)
 
 
 def kind_of(settings: Settings, name: str) -> type:
     """Returns the type of a parameter's values; `UserError` if there is no such parameter."""
-    declared = _declared(settings)
-    if name not in declared:
-        raise errors.unknown("parameter", name, filter(_is_free, declared))
-    if not _is_free(name):
+    annotations = _annotations(settings)
+    free = [each for each in annotations if each.rpartition(".")[2] not in _FIXED]
+    if name not in annotations:
+        raise errors.unknown("parameter", name, free)
+    if name not in free:
         raise UserError(
             f"{name} decides which data is scored, so trials that differ in it could not be "
             "compared. Run a search for each value."
         )
-    return (typing.get_args(declared[name]) or [declared[name]])[0]
+    return (typing.get_args(annotations[name]) or [annotations[name]])[0]
 
 
 def value_of(settings: Settings, name: str) -> Any:
     """Returns a parameter's setting. A dataset without a rate of its own has that of `--lr`."""
     owner, _, key = name.rpartition(".")
-    holders = {"": settings.values()} | {spec.name: vars(spec) for spec in settings.dataset}
-    setting = holders[owner][key]
-    return holders[""]["lr"] if key == "lr" and setting is None else setting
+    owners = {"": settings.values()} | {spec.name: vars(spec) for spec in settings.dataset}
+    return owners[""]["lr"] if key == "lr" and owners[owner][key] is None else owners[owner][key]
 
 
 def assign(settings: Settings, values: Mapping[str, Value]) -> Settings:
     """Returns the settings with these values; `UserError` if that breaks one of their rules."""
-    declared = _declared(settings)
+    annotations = _annotations(settings)
     changes: dict[str, dict[str, Any]] = collections.defaultdict(dict)
     for name, value in values.items():
         owner, _, key = name.rpartition(".")
-        setting = ranges.from_text(value, kind_of(settings, name))
-        changes[owner][key] = (setting,) if typing.get_origin(declared[name]) is tuple else setting
+        typed = ranges.from_text(value, kind_of(settings, name))
+        changes[owner][key] = (typed,) if typing.get_origin(annotations[name]) is tuple else typed
     datasets = tuple(dataclasses.replace(spec, **changes[spec.name]) for spec in settings.dataset)
     return settings.replace(dataset=datasets, **changes[""])
 
 
-def _declared(settings: Settings) -> dict[str, Any]:
-    """Returns the annotation of everything that has a name."""
+def _annotations(settings: Settings) -> dict[str, Any]:
     return {name: field.type for name, field in Settings.fields().items()} | {
         f"{spec.name}.{field.name}": field.type
         for spec in settings.dataset
         for field in dataclasses.fields(Dataset)
     }
-
-
-def _is_free(name: str) -> bool:
-    return name.rpartition(".")[2] not in _FIXED
