@@ -23,18 +23,19 @@ class StandIn:
         self.trained = []  # For each trial that got a score: its number, first and last epoch.
 
     def summarize_data(self, settings, log=None):
-        resolved = settings.replace(lr=settings.lr or 0.004)
+        resolved = settings.replace(lr=settings.optimization.lr or 0.004)
         return jobs.DataSummary(resolved, {"ner_news": 100}, {"ner_news": self.fingerprint})
 
     def train(self, settings, model_dir, until, log):
         model_dir.mkdir(parents=True, exist_ok=True)
         if outcome := self.before(int(model_dir.name), settings):
             return outcome
-        checkpoint, last = model_dir / "checkpoint.npz", until or settings.epochs
+        checkpoint, last = model_dir / "checkpoint.npz", until or settings.optimization.epochs
         done = int(checkpoint.read_text()) if checkpoint.exists() else 0
         checkpoint.write_text(str(last))
         self.trained.append((int(model_dir.name), done + 1, last))
-        distance = abs(settings.embedding_dropout - 0.15) + abs(settings.state_dropout - 0.45)
+        model = settings.model
+        distance = abs(model.embedding_dropout - 0.15) + abs(model.state_dropout - 0.45)
         return Outcome(90 - 50 * distance - 10 / last, last)
 
     def tune(self, *flags):

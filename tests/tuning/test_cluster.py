@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
+from tests import support
 from tfmtmd import UserError
 from tfmtmd.corpus.dataset import Dataset
-from tfmtmd.training.settings import Settings
 from tfmtmd.tuning import cluster, search
 from tfmtmd.tuning.cluster import Node
 from tfmtmd.tuning.space import Request, SearchSettings
@@ -34,7 +34,7 @@ def start(stand_in, port):
 
     def start(name, folder=stand_in.folder, epochs=9, **options):
         how = SearchSettings(**{"oracle": "random", "trials": 4} | options)
-        base = Settings((Dataset("ner", "news", train="unread"),), epochs=epochs)
+        base = support.settings_for(Dataset("ner", "news", train="unread"), epochs=epochs)
         node, future = Node(f"127.0.0.1:{port}", name), concurrent.futures.Future()
 
         def run():
@@ -59,7 +59,7 @@ def test_two_workers_run_the_search_that_one_would(
     stand_in, start, port, monkeypatch, capsys, oracle, trials
 ):
     def fail_some(number, settings):
-        return Outcome(cause="It diverged.") if settings.state_dropout > 0.5 else None
+        return Outcome(cause="It diverged.") if settings.model.state_dropout > 0.5 else None
 
     flags, stand_in.before = (f"--oracle={oracle}", f"--trials={trials}"), fail_some
     assert stand_in.tune(*flags, f"--tune_dir={stand_in.folder}_alone") == 0

@@ -56,7 +56,7 @@ def test_a_small_space_is_tried_once_and_in_full(stand_in, oracle):
 
 
 def test_the_bayesian_oracle_nears_the_peak_and_keeps_away_from_failures(stand_in):
-    stand_in.before = lambda number, settings: FAILURE if settings.state_dropout > 0.5 else None
+    stand_in.before = lambda _, s: FAILURE if s.model.state_dropout > 0.5 else None
     assert stand_in.tune("--trials=9", "--nodefault_space", "--space=state_dropout=0:0.9") == 0
     trials = stand_in.trials()
     assert min(abs(trial["state_dropout"] - 0.45) for trial in trials) < 0.03
@@ -74,7 +74,12 @@ def test_the_beam_varies_one_parameter_at_a_time_until_nothing_improves(stand_in
 
 def test_a_wider_beam_finds_a_peak_that_a_narrow_one_misses(stand_in):
     scores = {(0.3, 0.4): 50, (0.6, 0.4): 49, (0.6, 0.0): 80}
-    stand_in.before = lambda _, s: Outcome(scores.get((s.embedding_dropout, s.state_dropout), 1), 9)
+
+    def score(number, settings):
+        dropouts = settings.model.embedding_dropout, settings.model.state_dropout
+        return Outcome(scores.get(dropouts, 1), 9)
+
+    stand_in.before = score
     for width, best in ((1, 50), (2, 80)):
         flags = (f"--beam_width={width}", "--trials=99", "--overwrite", DROPOUTS)
         assert stand_in.tune("--oracle=beam", *flags) == 0
@@ -84,7 +89,7 @@ def test_a_wider_beam_finds_a_peak_that_a_narrow_one_misses(stand_in):
 
 
 def test_the_beam_gets_past_a_parameter_whose_every_value_fails(stand_in):
-    stand_in.before = lambda number, settings: FAILURE if settings.state_dropout == 0.4 else None
+    stand_in.before = lambda _, s: FAILURE if s.model.state_dropout == 0.4 else None
     assert stand_in.tune("--oracle=beam", "--trials=99", DROPOUTS) == 0
     assert "--embedding_dropout=0.15\n--state_dropout=0.3\n" in best_flags(stand_in)
 

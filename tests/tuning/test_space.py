@@ -1,7 +1,6 @@
-import dataclasses
-
 import pytest
 
+from tests import support
 from tfmtmd import UserError
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.training.settings import Settings
@@ -13,13 +12,14 @@ from tfmtmd.tuning.trials import Outcome, Record
 
 SIZES = {"small": 100, "medium": 500, "large": 2000, "sampled": 300}
 KEYS = {"medium": {"lr": 0.001}, "sampled": {"sample": 0.5}}
-BASE = Settings(tuple(Dataset("ner", "a", n, train="x", **KEYS.get(n, {})) for n in SIZES))
+BASE = support.settings_for(*(Dataset("ner", "a", n, train="x", **KEYS.get(n, {})) for n in SIZES))
 
 
 def space_of(*texts, base=BASE, **search):
     request = Request.read(base, SearchSettings(space=texts, **search))
-    lr = request.base.lr or {"adam": 0.004, "sgd": 0.3}[request.base.optimizer]
-    resolved = dataclasses.replace(request.base, lr=lr, unit="char", embedding_dim=100)
+    given = request.base.optimization
+    lr = given.lr or {"adam": 0.004, "sgd": 0.3}[given.optimizer]
+    resolved = request.base.replace(lr=lr, unit="char", embedding_dim=100)
     return request.plan(DataSummary(resolved, SIZES, {}))
 
 
@@ -41,7 +41,7 @@ def test_default_ranges_are_replaced_pinned_and_removed():
     space = space_of(
         "optimizer=sgd", "small.lr=1:2", "small.lr=0.1:0.5", "state_dropout=0.1", "large.sample="
     )
-    assert (space.base.optimizer, space.base.state_dropout) == ("sgd", 0.1)
+    assert (space.base.optimization.optimizer, space.base.model.state_dropout) == ("sgd", 0.1)
     assert not {"optimizer", "state_dropout", "large.sample"} & set(space.ranges)
     assert space.ranges["small.lr"] == Interval(0.1, 0.5)
     assert space.ranges["large.lr"] == Interval(0.075, 1.2, log=True)
@@ -61,8 +61,7 @@ def test_values_reach_the_settings_with_their_types_and_leave_the_rest():
     values = {name: r.extremes[0] for name, r in space.ranges.items()}
     values |= {"normalize": "width,case", "large.domain": "b"}
     settings = space.settings(values)
-    assert settings == dataclasses.replace(
-        BASE,
+    assert settings == BASE.replace(
         dataset=settings.dataset,
         **{"hidden_dim": 50, "word_shape": True, "normalize": "width,case"},
         **{"lexicon": ("jieba",), "clip_norm": 1.0},
@@ -80,7 +79,7 @@ def test_the_start_is_what_auto_resolves_to_or_else_the_nearest_value(caplog):
 
 def test_every_training_flag_can_be_named_unless_it_decides_the_data():
     fixed = {"dataset", "manual_dir", "data_dir", "monitor", "unseen_dev"}
-    for name in {field.name for field in dataclasses.fields(Settings)} - fixed:
+    for name in Settings.fields().keys() - fixed:
         assert kind_of(BASE, name) in (bool, int, float, str)
         if (own := value_of(BASE, name)) is not None:
             assert assign(BASE, {name: ranges.to_text(own)}) == BASE
@@ -114,7 +113,7 @@ def test_a_bad_range_is_refused_before_any_data_is_read(text, message):
 
 
 def test_a_search_that_could_not_work_is_refused():
-    one = dataclasses.replace(BASE, dataset=BASE.dataset[1:2])
+    one = BASE.replace(dataset=BASE.dataset[1:2])
     with pytest.raises(UserError, match="Nothing is left"):
         space_of("hidden_dim=20", default_space=False)
     with pytest.raises(UserError, match="Nothing is left"):

@@ -15,7 +15,6 @@ from tests import support
 from tests.conftest import ROOT
 from tfmtmd import Tagger, train, tune
 from tfmtmd.corpus.dataset import Dataset
-from tfmtmd.training.settings import Settings
 from tfmtmd.tuning import folder, jobs
 
 STORED = sorted((ROOT / "tests/stored").glob("search_v*"))
@@ -105,7 +104,7 @@ def test_missing_data_ends_the_search_before_it_has_a_folder(tmp_path, capsys):
 
 def test_a_trial_that_diverges_has_that_as_its_cause(chinese, tmp_path):
     spec = Dataset("seg", "news", train=str(chinese[0]), lr=1e38)
-    settings = Settings((spec,), hidden_dim=6, optimizer="sgd", clip_norm=0, crf="native")
+    settings = support.settings_for(spec, hidden_dim=6, optimizer="sgd", clip_norm=0, crf="native")
     outcome = jobs.train(settings, tmp_path / "run", None, tmp_path / "log")
     assert outcome.score is None
     assert outcome.cause.endswith("training has diverged.")

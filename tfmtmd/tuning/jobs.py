@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tfmtmd.errors import UserError
-from tfmtmd.training.history import History
+from tfmtmd.scoring.epochs import best_epoch
 from tfmtmd.training.settings import Settings
 from tfmtmd.tuning.trials import Outcome
 
@@ -69,7 +69,7 @@ def train(settings: Settings, model_dir: Path, until: int | None, log: Path) -> 
 
 
 def _summarize_data(settings: Settings) -> DataSummary:
-    from tfmtmd.training.start import started
+    from tfmtmd.training.loop import started
 
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -83,7 +83,7 @@ def _train(settings: Settings, model_dir: Path, until: int | None) -> Outcome:
     from tfmtmd.training.loop import train_on_dev
 
     epochs = train_on_dev(settings, model_dir, until)
-    return Outcome(History(settings, epochs).best.monitored, len(epochs))
+    return Outcome(best_epoch(epochs).monitored, len(epochs))
 
 
 def call_in_process(function: Callable[..., T], *args: Any, log: Path | None = None) -> T:

@@ -61,7 +61,7 @@ class SearchOracle(keras_tuner.Oracle):
         super().__init__(
             objective=keras_tuner.Objective(_OBJECTIVE, "max"),
             hyperparameters=_hyperparameters(plan),
-            seed=plan.base.values()["seed"] or 2**32 - 1,  # 0 would stand for a random seed.
+            seed=plan.base.optimization.seed or 2**32 - 1,  # 0 would stand for a random seed.
             max_consecutive_failed_trials=None,
             **options,
         )
@@ -218,7 +218,7 @@ class HyperbandOracle(SearchOracle, oracles.HyperbandOracle):
     """
 
     def __init__(self, plan: SearchPlan, folder: SearchFolder) -> None:
-        super().__init__(plan, folder, max_epochs=plan.base.values()["epochs"])
+        super().__init__(plan, folder, max_epochs=plan.base.optimization.epochs)
         # The next bracket after number 0 is the one with the most rounds.
         self._brackets: list[Bracket] = []
         self._current_bracket = 0

@@ -73,10 +73,10 @@ def log_trial(record: Record, is_best: bool = False) -> None:
 
 
 def _objective(plan: SearchPlan) -> str:
-    settings = plan.base.values()
-    names = [spec.name for spec in plan.base.dataset if settings["monitor"] in (MEAN, spec.name)]
+    settings = plan.base.optimization
+    names = [spec.name for spec in plan.base.dataset if settings.monitor in (MEAN, spec.name)]
     what = f"dev F1 of {names[0]}" if len(names) == 1 else "mean dev F1"
-    return what + " on unseen sentences" * settings["unseen_dev"]
+    return what + " on unseen sentences" * settings.unseen_dev
 
 
 def table(plan: SearchPlan, records: list[Record]) -> str:

@@ -35,14 +35,13 @@ def tune(
         overwrite: Delete a finished or another search, instead of refusing.
         node: This process's part in a shared search, if it is one. A worker returns None.
     """
-    settings = request.base.values()
-    if settings["distribute"] == "multi_worker":
+    if request.base.hardware.distribute == "multi_worker":
         raise UserError(
             "A trial runs on one machine, so a search cannot take --distribute=multi_worker. "
             "Leave it out; several machines can share the trials instead."
         )
     folder = SearchFolder(tune_dir)
-    check_spared(settings["init_from"], "--tune_dir", folder.path, "runs", "logs")
+    check_spared(request.base.model.init_from, "--tune_dir", folder.path, "runs", "logs")
     if node and not node.is_chief:
         _run_worker(request, folder, overwrite, node)
         return None

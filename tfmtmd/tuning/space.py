@@ -14,7 +14,6 @@ from tfmtmd import errors, fields
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
 from tfmtmd.fields import POSITIVE, setting
-from tfmtmd.training.continuing.flags import fixed
 from tfmtmd.training.continuing.origin import Origin
 from tfmtmd.training.settings import Settings
 from tfmtmd.tuning import ranges
@@ -184,8 +183,8 @@ def _check_continuable(settings: Settings, names: Sequence[str]) -> None:
             "--space cannot name init_from, since other flags follow from its model. Give "
             "--init_from, and run a search for each model."
         )
-    init_from = value_of(settings, "init_from")
-    decided = fixed(Origin.load(init_from).model.config) if init_from else {}
+    init_from = settings.model.init_from
+    decided = Origin.load(init_from).fixed() if init_from else {}
     if taken := [name for name in names if name in decided]:
         raise UserError(
             f"--space names {taken[0]}, which the model of --init_from decides. Take it out."
