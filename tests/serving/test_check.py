@@ -9,7 +9,7 @@ import tensorflow as tf
 from tests import support
 from tfmtmd.errors import UserError
 from tfmtmd.layers.ops import scan
-from tfmtmd.serving import check, records, tpu
+from tfmtmd.serving import check, configs, records
 from tfmtmd.serving.parity import Reference
 from tfmtmd.serving.records import Call
 from tfmtmd.serving.saved_graph import SavedGraph
@@ -25,7 +25,9 @@ needs_gpu_kernels = pytest.mark.skipif(
 def save(folder, function, dtype=tf.float32, aliased=False):
     inner = tf.function(function, [tf.TensorSpec([None, 3], dtype)], autograph=False)
     outer = tf.function(lambda x: {"y": inner(x)}, inner.input_signature, autograph=False)
-    options = tf.saved_model.SaveOptions(function_aliases={tpu.ALIAS: inner} if aliased else {})
+    options = tf.saved_model.SaveOptions(
+        function_aliases={configs.TPU_ALIAS: inner} if aliased else {}
+    )
     tf.saved_model.save(tf.Module(), str(folder), outer.get_concrete_function(), options)
     return SavedGraph(folder)
 

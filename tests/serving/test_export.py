@@ -13,7 +13,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 from tests import support
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.model.stored import StoredModel
-from tfmtmd.serving import check, records, saved_model, tpu
+from tfmtmd.serving import check, configs, records, saved_model
 from tfmtmd.serving.graph.backends import BACKENDS
 from tfmtmd.serving.parity import Reference
 from tfmtmd.serving.records import Call
@@ -217,11 +217,11 @@ def test_only_an_export_for_a_tpu_has_an_alias_and_converter_options(export):
     aliases = graph.meta_graph.meta_info_def.function_aliases
     if export.target != "tpu":
         assert not aliases
-        assert not (export.folder / tpu.OPTIONS_FILE).exists()
+        assert not (export.folder / configs.TPU_FILE).exists()
         return
     shapes = [graph.functions[name].attr["_input_shapes"].list.shape[1] for name in aliases]
     buckets = {"char": [32, 64], "word": [16]}[export.model.config.rules.unit]
     wanted = [(32, length) for length in buckets for _ in export.model.config.domains]
     assert sorted(map(tuple, map(tf.TensorShape, shapes))) == wanted
     (alias,) = set(aliases.values())
-    assert f'function_alias: "{alias}"' in (export.folder / tpu.OPTIONS_FILE).read_text()
+    assert f'function_alias: "{alias}"' in (export.folder / configs.TPU_FILE).read_text()

@@ -14,7 +14,7 @@ from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.model.config import ModelConfig
 from tfmtmd.model.inputs.lexicon import Lexicon
-from tfmtmd.serving import tpu
+from tfmtmd.serving import configs
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.settings import Settings
 
@@ -26,7 +26,7 @@ _EXAMPLES = {"char": "李白在长安。", "word": "Ada Lovelace lived in London
 _TARGETS = {
     "cpu": "It runs on a CPU server.",
     "gpu": "The network runs on a GPU where the server has one, and otherwise on the CPU.",
-    "tpu": f"It runs on a TPU once converted with `{tpu.OPTIONS_FILE}`, and until then on a CPU.",
+    "tpu": f"It runs on a TPU once converted with `{configs.TPU_FILE}`, and until then on a CPU.",
 }
 _OWN_FILES, _OWN_TERMS = "your own files", "Those of the files."
 

@@ -16,7 +16,7 @@ from tensorflow.python.framework import kernels, op_def_registry
 
 from tfmtmd.errors import UserError
 from tfmtmd.io.buckets import os_errors
-from tfmtmd.serving import records, tpu
+from tfmtmd.serving import configs, records
 from tfmtmd.serving.parity import Reference
 from tfmtmd.serving.records import Call
 from tfmtmd.serving.saved_graph import GRAPH_FILE, SavedGraph
@@ -134,9 +134,9 @@ def _refuse(faults: Iterable[str]) -> None:
 def _tpu_faults(graph: SavedGraph) -> Iterator[str]:
     """Describes what would keep the functions under the alias off a TPU."""
     aliases = graph.meta_graph.meta_info_def.function_aliases
-    names = [name for name in aliases if aliases[name] == tpu.ALIAS and name in graph.functions]
+    names = [name for name in graph.functions if aliases.get(name) == configs.TPU_ALIAS]
     if not names:
-        yield f"no function has the alias {tpu.ALIAS}"
+        yield f"no function has the alias {configs.TPU_ALIAS}"
     for name in names:
         function = graph.functions[name]
         shapes = function.attr["_input_shapes"].list.shape

@@ -1,4 +1,4 @@
-"""The files that configure TF Serving for a folder of versions. No TensorFlow."""
+"""The files that configure TF Serving, and Google's Inference Converter for TPUs."""
 
 import re
 
@@ -22,6 +22,14 @@ max_enqueued_batches { value: 128 }
 # - pad_variable_length_inputs: it pads `tokens` with their first token, which is then tagged.
 #   Without it, requests to a DOMAIN_tokens signature fail if they meet in a batch and differ in
 #   length. Pad them all to one length with "", or serve them without batching.
+"""
+
+TPU_ALIAS = "tpu_func"
+TPU_FILE = "converter_options.txt"
+TPU_OPTIONS = f"""\
+tpu_functions {{ function_alias: "{TPU_ALIAS}" }}
+# By default the converter turns float32 into bfloat16, which is too coarse for the CRF.
+disable_default_optimizations: true
 """
 
 

@@ -13,7 +13,7 @@ from tfmtmd.io import files
 from tfmtmd.io.buckets import os_errors
 from tfmtmd.model.stored import opened
 from tfmtmd.network.model import TaggerModel
-from tfmtmd.serving import card, configs, records, tpu
+from tfmtmd.serving import card, configs, records
 from tfmtmd.serving.check import check
 from tfmtmd.serving.graph.backends import BACKENDS
 from tfmtmd.serving.graph.constraints import Constraints
@@ -93,10 +93,10 @@ def _save(
 
     backends, aliases = make_backends(model, target, constraints), {}
     if target == "tpu":
-        aliases[tpu.ALIAS] = [
+        aliases[configs.TPU_ALIAS] = [
             function for backend in backends.values() for function in backend.functions
         ]
-        files.write_text(folder / tpu.OPTIONS_FILE, tpu.OPTIONS)
+        files.write_text(folder / configs.TPU_FILE, configs.TPU_OPTIONS)
     options = tf.saved_model.SaveOptions(function_aliases=aliases)
     tf.saved_model.save(root, str(folder), make_signatures(model.config, reader, backends), options)
 
