@@ -1,10 +1,9 @@
-import dataclasses
 import json
 
 import pytest
 
 from tfmtmd import tune
-from tfmtmd.tuning import jobs, plot
+from tfmtmd.tuning import jobs, results
 from tfmtmd.tuning.trials import Outcome
 
 
@@ -23,19 +22,20 @@ class StandIn:
         self.before = lambda number, settings: None
         self.trained = []  # For each trial that got a score: its number, first and last epoch.
 
-    def survey(self, settings, log=None):
-        resolved = dataclasses.replace(settings, lr=settings.lr or 0.004)
-        return jobs.Survey(resolved, {"ner_news": 100}, {"ner_news": self.fingerprint})
+    def summarize_data(self, settings, log=None):
+        resolved = settings.replace(lr=settings.optimization.lr or 0.004)
+        return jobs.DataSummary(resolved, {"ner_news": 100}, {"ner_news": self.fingerprint})
 
     def train(self, settings, model_dir, until, log):
         model_dir.mkdir(parents=True, exist_ok=True)
         if outcome := self.before(int(model_dir.name), settings):
             return outcome
-        checkpoint, last = model_dir / "checkpoint.npz", until or settings.epochs
+        checkpoint, last = model_dir / "checkpoint.npz", until or settings.optimization.epochs
         done = int(checkpoint.read_text()) if checkpoint.exists() else 0
         checkpoint.write_text(str(last))
         self.trained.append((int(model_dir.name), done + 1, last))
-        distance = abs(settings.embedding_dropout - 0.15) + abs(settings.state_dropout - 0.45)
+        model = settings.model
+        distance = abs(model.embedding_dropout - 0.15) + abs(model.state_dropout - 0.45)
         return Outcome(90 - 50 * distance - 10 / last, last)
 
     def tune(self, *flags):
@@ -53,7 +53,7 @@ class StandIn:
 @pytest.fixture
 def stand_in(tmp_path, monkeypatch):
     stand_in = StandIn(tmp_path / "search")
-    monkeypatch.setattr(jobs, "survey", stand_in.survey)
+    monkeypatch.setattr(jobs, "summarize_data", stand_in.summarize_data)
     monkeypatch.setattr(jobs, "train", stand_in.train)
-    monkeypatch.setattr(plot, "draw", lambda *args: None)
+    monkeypatch.setattr(results, "write_plot", lambda *args: None)
     return stand_in

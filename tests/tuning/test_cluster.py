@@ -6,13 +6,12 @@ import threading
 
 import pytest
 
+from tests import support
 from tfmtmd import UserError
 from tfmtmd.corpus.dataset import Dataset
-from tfmtmd.training.settings import Settings
 from tfmtmd.tuning import cluster, search
 from tfmtmd.tuning.cluster import Node
-from tfmtmd.tuning.settings import SearchSettings
-from tfmtmd.tuning.space import Request
+from tfmtmd.tuning.space import Request, SearchSettings
 from tfmtmd.tuning.trials import Outcome
 
 LONG = 120  # Seconds after which a test has hung.
@@ -35,12 +34,12 @@ def start(stand_in, port):
 
     def start(name, folder=stand_in.folder, epochs=9, **options):
         how = SearchSettings(**{"oracle": "random", "trials": 4} | options)
-        base = Settings((Dataset("ner", "news", train="unread"),), epochs=epochs)
+        base = support.settings_for(Dataset("ner", "news", train="unread"), epochs=epochs)
         node, future = Node(f"127.0.0.1:{port}", name), concurrent.futures.Future()
 
         def run():
             try:
-                future.set_result(search.tune(Request.read(base, how), how, folder, node=node))
+                future.set_result(search.tune(Request.read(base, how), folder, False, node))
             except (Exception, Killed) as error:
                 future.set_exception(error)
 
@@ -60,7 +59,7 @@ def test_two_workers_run_the_search_that_one_would(
     stand_in, start, port, monkeypatch, capsys, oracle, trials
 ):
     def fail_some(number, settings):
-        return Outcome(cause="It diverged.") if settings.state_dropout > 0.5 else None
+        return Outcome(cause="It diverged.") if settings.model.state_dropout > 0.5 else None
 
     flags, stand_in.before = (f"--oracle={oracle}", f"--trials={trials}"), fail_some
     assert stand_in.tune(*flags, f"--tune_dir={stand_in.folder}_alone") == 0
@@ -110,7 +109,7 @@ def test_a_worker_carries_on_under_a_chief_that_is_started_again(stand_in, start
             chief.exception(LONG)
 
     stand_in.before = outlast_the_chief
-    monkeypatch.setattr(cluster, "serve", lambda *args: serve(*args[:3], die_once_a_trial_runs))
+    monkeypatch.setattr(cluster, "serve", lambda *args: serve(*args[:2], die_once_a_trial_runs))
     chief, worker = start("chief"), start("tuner0")
     assert isinstance(chief.exception(LONG), Killed)
     monkeypatch.setattr(cluster, "serve", serve)
@@ -133,7 +132,7 @@ def test_a_worker_that_does_not_belong_is_refused_and_costs_no_trial(stand_in, s
 
 
 def test_a_worker_gives_up_on_a_chief_that_never_answers(start, monkeypatch):
-    monkeypatch.setattr(cluster, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(cluster, "TIMEOUT_SECONDS", 0.1)
     with pytest.raises(UserError, match="has not answered"):
         start("tuner0").result(LONG)
 

@@ -15,8 +15,7 @@ from tests import support
 from tests.conftest import ROOT
 from tfmtmd import Tagger, train, tune
 from tfmtmd.corpus.dataset import Dataset
-from tfmtmd.training.settings import Settings
-from tfmtmd.tuning import child, folder, jobs
+from tfmtmd.tuning import folder, jobs
 
 STORED = sorted((ROOT / "tests/stored").glob("search_v*"))
 
@@ -105,7 +104,7 @@ def test_missing_data_ends_the_search_before_it_has_a_folder(tmp_path, capsys):
 
 def test_a_trial_that_diverges_has_that_as_its_cause(chinese, tmp_path):
     spec = Dataset("seg", "news", train=str(chinese[0]), lr=1e38)
-    settings = Settings((spec,), hidden_dim=6, optimizer="sgd", clip_norm=0, crf="native")
+    settings = support.settings_for(spec, hidden_dim=6, optimizer="sgd", clip_norm=0, crf="native")
     outcome = jobs.train(settings, tmp_path / "run", None, tmp_path / "log")
     assert outcome.score is None
     assert outcome.cause.endswith("training has diverged.")
@@ -121,15 +120,15 @@ def test_a_trial_that_diverges_has_that_as_its_cause(chinese, tmp_path):
     ],
 )
 def test_a_crash_ends_only_the_child(function, argument, cause, tmp_path):
-    with pytest.raises(child.CrashError, match=cause):
-        child.call(function, argument, log=tmp_path / "log")
+    with pytest.raises(jobs.CrashError, match=cause):
+        jobs.call_in_process(function, argument, log=tmp_path / "log")
 
 
 def test_each_call_has_a_new_process_in_which_tensorflow_has_not_started():
+    # TensorFlow refuses this once it has started.
     code = (
-        "__import__('os').getpid(), __import__('tensorflow.python.eager.context', fromlist='_')"
-        ".context()._initialized"
+        "__import__('os').getpid(), "
+        "__import__('tensorflow').config.threading.set_inter_op_parallelism_threads(3)"
     )
-    (first, has_started), (second, _) = child.call(eval, code), child.call(eval, code)
+    (first, _), (second, _) = jobs.call_in_process(eval, code), jobs.call_in_process(eval, code)
     assert len({first, second, os.getpid()}) == 3
-    assert not has_started
