@@ -61,11 +61,15 @@ class FileBuilder(tfds.core.GeneratorBasedBuilder):
         """Returns the TFDS features of an example."""
 
     @abc.abstractmethod
+    def _read(self, file: Traversable) -> Sequence[Any]:
+        """Reads the items of a file that holds one split."""
+
     def _read_splits(self, files: Mapping[str, Traversable]) -> Mapping[str, Iterable[Any]]:
         """Reads the files, keyed as in `_file_names`, into the items of each split.
 
         It must not be lazy, because TFDS rewords what is raised while it writes.
         """
+        return self._with_dev({split: self._read(file) for split, file in files.items()}, files)
 
     @abc.abstractmethod
     def _example(self, item: Any) -> dict[str, Any]:
@@ -108,6 +112,12 @@ class FileBuilder(tfds.core.GeneratorBasedBuilder):
                     "Correct that, or give another --data_dir."
                 ) from None
         self.info.read_from_directory(self.data_dir)
+
+    def read_examples(self, manual_dir: str | Path) -> dict[str, list[dict[str, Any]]]:
+        """Returns by split what the files in `manual_dir` would be stored as. Writes nothing."""
+        self._choose_manual_dir(manual_dir, None)
+        splits = self._read_splits(self._gather_files(None))
+        return {split: list(map(self._example, items)) for split, items in splits.items()}
 
     def missing_split_advice(self, split: str) -> str:
         """Says how to get a split that the prepared data lacks, or that the corpus has none."""
@@ -178,25 +188,25 @@ class FileBuilder(tfds.core.GeneratorBasedBuilder):
             return True
         return not _checksums(self._local_files()).items() <= json.loads(record.read_text()).items()
 
-    def _gather_files(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Traversable]:
+    def _gather_files(
+        self, downloads: tfds.download.DownloadManager | None
+    ) -> dict[str, Traversable]:
         """Returns each file: the local copy, or else a download."""
         names, local = self._file_names(), self._local_files()
         for file in local.values():
-            if file.name in self._urls and not self._is_as_published(file):
+            if (url := self._urls.get(file.name)) and not self._is_as_published(file):
                 _log.warning(
-                    "%s differs from %s, so scores may not compare with published ones.",
-                    file,
-                    self._urls[file.name],
+                    "%s differs from %s, so scores may not compare with published ones.", file, url
                 )
         missing = [name for key, name in names.items() if key not in local]
         if not missing or (local and self.PARTIAL):
             return local
-        if self._manual_dir_is_wrong or not self._urls.keys() >= set(missing):
+        if downloads is None or self._manual_dir_is_wrong or not self._urls.keys() >= set(missing):
             raise UserError(self._advice(f"{self._title} needs {', '.join(missing)}.", missing))
         try:
             with tfds.core.utils.temporary_assignment(downloader, "MAX_RETRIES", _DOWNLOAD_RETRIES):
                 return {
-                    key: local.get(key) or dl_manager.download(self._urls[name])
+                    key: local.get(key) or downloads.download(self._urls[name])
                     for key, name in names.items()
                 }
         except download_manager.NonMatchingChecksumError:

@@ -1,14 +1,13 @@
 """The builders that store whole texts, each with a rating and its polarity."""
 
-from collections.abc import Mapping, Sequence
 from importlib.resources.abc import Traversable
 from typing import Any, ClassVar
 
 import numpy as np
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import ratings, review_rows
-from tfmtmd.corpus.review_record import Review, with_text
+from tfmtmd.corpus import reviews
+from tfmtmd.corpus.reviews import Review
 from tfmtmd.errors import UserError
 from tfmtmd.io.lines import split_lines
 
@@ -29,15 +28,12 @@ class ReviewBuilder(FileBuilder):
 
     TOP: ClassVar[int]
 
-    def _read_splits(self, files: Mapping[str, Traversable]) -> Mapping[str, Sequence[Review]]:
-        return self._with_dev({split: self._read(file) for split, file in files.items()}, files)
-
     def _read(self, file: Traversable) -> list[Review]:
         member = sources.only_member(file, r".*\.csv")
-        rated = review_rows.parse(split_lines(member.text()), member.name)
+        rated = reviews.parse(split_lines(member.text()), member.name)
         if not rated or rated[0].label:
             raise UserError(f"{file} holds no ratings. Get the file as it is distributed.")
-        return with_text(ratings.polarise(rated, self.TOP, member.name), member.name)
+        return reviews.with_text(reviews.polarise(rated, self.TOP, member.name), member.name)
 
     def _features(self) -> dict[str, Any]:
         return {"text": tfds.features.Text(), "label": tfds.features.Text(), "rating": np.int32}

@@ -10,7 +10,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class Member(NamedTuple):
     """A file of a source.
 
     Attributes:
-        path: Its place in the archive or folder, parted by `/`.
+        path: Its place in the archive or folder, with `/` between names.
         name: What messages call it.
         data: Its content.
     """
@@ -41,19 +41,23 @@ class Member(NamedTuple):
     name: str
     data: bytes
 
-    def text(self) -> str:
-        """Returns the content, which must be UTF-8, with its line ends as they are."""
+    def text(self, decode: Callable[[bytes], str] = bytes.decode) -> str:
+        """Returns the content, by default as UTF-8, with its line ends as they are."""
         try:
-            return self.data.decode("utf-8")
+            return decode(self.data)
         except UnicodeDecodeError as error:
-            raise undecodable(self.name, error) from None
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise UserError(
+                f"{self.name}, line {line}: not valid {error.encoding}. "
+                "Replace it with the file as it is distributed."
+            ) from None
 
 
 def read_members(source: Traversable, pattern: str) -> list[Member]:
     """Returns the files whose path ends in a match of `pattern`, sorted by path.
 
     A match starts at a folder's or a file's name. Nothing is unpacked to disk, and hidden files
-    are passed over. A source that is neither an archive nor a folder is its own only member.
+    are skipped. A source that is neither an archive nor a folder is its own only member.
     """
     wanted = re.compile(f"(?:.*/)?(?:{pattern})")
 
@@ -92,12 +96,6 @@ def only_member(source: Traversable, pattern: str = ".*") -> Member:
     return members[0]
 
 
-def read_bytes(file: Traversable) -> bytes:
-    """Reads a file, which may lie in a zip archive."""
-    with _reading(file):
-        return file.read_bytes()
-
-
 def checksum(source: Traversable) -> str:
     """Hashes a file's content, or the names, sizes and times of a folder's files."""
     digest = hashlib.sha256()
@@ -111,15 +109,6 @@ def checksum(source: Traversable) -> str:
                 while chunk := file.read(_CHUNK_BYTES):
                     digest.update(chunk)
     return digest.hexdigest()
-
-
-def undecodable(name: object, error: UnicodeDecodeError) -> UserError:
-    """Builds the error for a distributed file that is not in its encoding."""
-    line = error.object.count(b"\n", 0, error.start) + 1
-    return UserError(
-        f"{name}, line {line}: not valid {error.encoding}. "
-        "Replace it with the file as it is distributed."
-    )
 
 
 def _paths(folder: str) -> Iterator[str]:

@@ -43,15 +43,8 @@ class SpanBuilder(FileBuilder):
         """Returns the features that are stored beside the text, spans and tokens."""
         return {}
 
-    def _read_splits(self, files: Mapping[str, Traversable]) -> Splits:
-        return self._with_dev({split: self._read(file) for split, file in files.items()}, files)
-
     def _read(self, file: Traversable) -> Sequence[Sentence | Annotated]:
-        try:
-            text = self._decode(sources.read_bytes(file))
-        except UnicodeDecodeError as error:
-            raise sources.undecodable(file, error) from None
-        return self._parse(split_lines(text), str(file))
+        return self._parse(split_lines(sources.only_member(file).text(self._decode)), str(file))
 
     def _features(self) -> dict[str, Any]:
         return {

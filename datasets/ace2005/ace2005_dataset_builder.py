@@ -2,7 +2,8 @@
 
 import collections
 import logging
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from importlib.resources.abc import Traversable
 from typing import Any, ClassVar
 
@@ -13,8 +14,9 @@ from tfmtmd.errors import UserError
 from tfmtmd.text import flattening
 from tfmtmd.text.spans import Sentence, Span, split_by_position
 
+from .. import sources
 from ..span_builder import Annotated, SpanBuilder, Splits, spans_feature, spans_value, vector
-from . import ace_files, ace_sentences, layout
+from .documents import RESTORE, Document, read_document, read_sentences
 
 _log = logging.getLogger(__name__)
 
@@ -27,6 +29,17 @@ _GENRES = {
     "wl": "Weblogs",
     "all": "All six genres",
 }
+
+ARCHIVE = "ace_2005_td_v7_LDC2006T06.tgz"
+UNPACKED = ("ace_2005_td_v7", "ace_2005_td_v7_LDC2006T06", "LDC2006T06")
+SIZES = {"bn": 226, "bc": 60, "cts": 39, "nw": 106, "un": 49, "wl": 119}
+"""How many documents the LDC distributes of each genre."""
+
+# The folders beside timex2norm hold the same documents at earlier stages of annotation.
+_FOLDER = "English/{}/timex2norm"
+_SUFFIXES = (".sgm", ".apf.xml")
+
+_Files = dict[str, sources.Member]  # A document's, by suffix.
 
 
 class Builder(SpanBuilder):
@@ -41,10 +54,10 @@ class Builder(SpanBuilder):
     TERMS = "Under a licence from the Linguistic Data Consortium; not to be passed on."
     MANUAL_DOWNLOAD_INSTRUCTIONS = f"Get a licence and the archive from the LDC, at {HOMEPAGE}."
     SHARES: ClassVar = {"train": 81, "dev": 9, "test": 10}
-    ALTERNATIVES: ClassVar = {layout.ARCHIVE: layout.UNPACKED}
+    ALTERNATIVES: ClassVar = {ARCHIVE: UNPACKED}
 
     def _file_names(self) -> dict[str, str]:
-        return {"corpus": layout.ARCHIVE}
+        return {"corpus": ARCHIVE}
 
     def _extra_features(self) -> dict[str, Any]:
         mentions = {"heads": spans_feature(), "extents": spans_feature(), "kinds": vector(np.str_)}
@@ -52,7 +65,7 @@ class Builder(SpanBuilder):
 
     def _read_splits(self, files: Mapping[str, Traversable]) -> Splits:
         source, chosen = files["corpus"], self.builder_config.name.removesuffix("_extents")
-        genres = layout.read_genres(source, list(layout.SIZES) if chosen == "all" else [chosen])
+        genres = _read_genres(source, list(SIZES) if chosen == "all" else [chosen])
         splits: dict[str, list[Annotated]] = {split: [] for split in self.SHARES}
         counts: collections.Counter[str] = collections.Counter()
         for genre, documents in genres.items():
@@ -70,10 +83,10 @@ class Builder(SpanBuilder):
         return splits
 
     def _annotate(
-        self, id: str, document: ace_files.Document, counts: collections.Counter[str]
+        self, id: str, document: Document, counts: collections.Counter[str]
     ) -> list[Annotated]:
         sentences = []
-        for text, mentions in ace_sentences.read_sentences(document):
+        for text, mentions in read_sentences(document):
             heads = [Span(*mention.head, mention.label) for mention in mentions]
             extents = [Span(*mention.extent, mention.label) for mention in mentions]
             outer = flattening.outermost(
@@ -90,3 +103,43 @@ class Builder(SpanBuilder):
             }
             sentences.append(Annotated(Sentence(text, spans), {"document": id, "mentions": stored}))
         return sentences
+
+
+def _read_genres(source: Traversable, genres: Sequence[str]) -> dict[str, dict[str, Document]]:
+    """Returns each genre's documents by id, sorted."""
+    folder = _FOLDER.format(f"(?P<genre>{'|'.join(genres)})")
+    pattern = rf"{folder}/(?P<id>[^/]+)(?P<suffix>{'|'.join(map(re.escape, _SUFFIXES))})"
+    found: dict[str, dict[str, _Files]] = {genre: collections.defaultdict(dict) for genre in genres}
+    for member in sources.read_members(source, pattern):
+        if path := re.search(f"{pattern}$", member.path):
+            first = found[path["genre"]][path["id"]].setdefault(path["suffix"], member)
+            if first is not member:
+                raise UserError(f"{first.name} is also at {member.name}. Keep one copy.")
+    for genre, documents in found.items():
+        _check_size(source, genre, len(documents))
+    return {
+        genre: {id: _document(id, documents[id]) for id in sorted(documents)}
+        for genre, documents in found.items()
+    }
+
+
+def _check_size(source: Traversable, genre: str, size: int) -> None:
+    if not size:
+        raise UserError(
+            f"{source} has no .sgm or .apf.xml files in data/{_FOLDER.format(genre)}. "
+            "Replace it with the corpus as the LDC distributes it."
+        )
+    if size != SIZES[genre]:
+        _log.warning(
+            "%s has %d document(s) of %s, not the LDC's %d, which changes the splits.",
+            *(source, size, genre, SIZES[genre]),
+        )
+
+
+def _document(id: str, files: _Files) -> Document:
+    for suffix in _SUFFIXES:
+        if suffix not in files:
+            (other,) = files.values()
+            raise UserError(f"{other.name} has no {id}{suffix} beside it. {RESTORE}")
+    sgm, apf = (files[suffix] for suffix in _SUFFIXES)
+    return read_document(sgm.text(), sgm.name, apf.text(), apf.name)

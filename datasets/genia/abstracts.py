@@ -18,7 +18,7 @@ IN_JNLPBA_TEST = frozenset(
     {"98230439", "98282480", "98295832", "98305722", "98322350"}
     | {"98325368", "98339383", "98349401", "98362153", "98374270"}
 )
-"""The abstracts of GENIA that also stand in JNLPBA's test set."""
+"""The abstracts of GENIA that are also in JNLPBA's test set."""
 
 
 class Abstract(NamedTuple):

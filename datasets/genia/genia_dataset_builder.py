@@ -9,17 +9,28 @@ from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 
+from tfmtmd.corpus.formats.table import join_tokens
+from tfmtmd.errors import UserError
+from tfmtmd.io.lines import split_lines
 from tfmtmd.text import flattening
 from tfmtmd.text.spans import Sentence, Span
 
 from .. import sources
 from ..span_builder import Annotated, SpanBuilder, Splits, spans_feature, spans_value
-from . import abstracts, pos, terms
+from . import abstracts, terms
+from .abstracts import Abstract
 
 _log = logging.getLogger(__name__)
 
 _FIVE = re.compile("DNA|RNA|protein|cell_line|cell_type")
 _POS_FILES = {"first_pos": "GENIAtrain.pos", "second_pos": "GENIAtest.pos"}
+
+_ID = re.compile(r"UI/LS -/: (\d+)/CD\s*")
+_MARKER = re.compile(r"\A(?:TI|AB)/LS -/: ")
+_ITEM = re.compile(r"(?P<word>.+)/(?P<tag>[A-Z]+\$?|[.,:()]|``|'')(?P<others>\|[A-Z$|]+)?")
+_MISTYPED = {"CT": "DT", "XT": "DT", "N": "NN", "PP": "PRP"}
+# The rule that separates sentences in another release has twice stuck to an untagged full stop.
+_STRAY_RULE = "." + "=" * 20
 
 
 class Builder(SpanBuilder):
@@ -54,11 +65,11 @@ class Builder(SpanBuilder):
         splits = abstracts.genia_splits([article.id for article in articles], source)
         if self._is_pos:
             members = [sources.only_member(files[key]) for key in _POS_FILES]
-            tagged = [abstract for member in members for abstract in pos.read_abstracts(member)]
+            tagged = [abstract for member in members for abstract in _read_pos(member)]
             return abstracts.by_splits(tagged, splits, " and ".join(m.name for m in members))
         counts: collections.Counter[str] = collections.Counter()
         flat = [
-            abstracts.Abstract(id, [self._flatten(*sentence, counts) for sentence in sentences])
+            Abstract(id, [self._flatten(*sentence, counts) for sentence in sentences])
             for id, sentences in articles
         ]
         _log.info("%s, terms: %s.", source, ", ".join(f"{n} {what}" for what, n in counts.items()))
@@ -81,3 +92,44 @@ class Builder(SpanBuilder):
         if self.builder_config.name == "all":
             return label
         return found[0] if (found := _FIVE.match(label)) else ""
+
+
+def _read_pos(file: sources.Member) -> list[Abstract]:
+    """Reads a sentence a line, as `word/TAG` items. Each token becomes a span with its tag."""
+    read: list[Abstract] = []
+    repairs: collections.Counter[str] = collections.Counter()
+    for number, line in enumerate(split_lines(file.text()), 1):
+        if found := _ID.fullmatch(line):
+            read.append(Abstract(found[1], []))
+        elif line.strip():
+            place = f"{file.name}, line {number}"
+            if not read:
+                raise UserError(f"{place}: no UI line with a MEDLINE id above. Get the whole file.")
+            repairs["stray rules of = removed"] += line.count(_STRAY_RULE)
+            for part in _MARKER.sub("", line).replace(_STRAY_RULE, "./.\n").split("\n"):
+                read[-1].sentences.append(_sentence(part, place, repairs))
+    if repairs := +repairs:
+        _log.info("%s: %s.", file.name, "; ".join(f"{n} {what}" for what, n in repairs.items()))
+    return read
+
+
+def _sentence(line: str, place: str, repairs: collections.Counter[str]) -> Annotated:
+    words: list[str] = []
+    spans = []
+    untagged = ""
+    for item in line.split():
+        if not (found := _ITEM.fullmatch(item)):
+            untagged += f"{item} "
+            repairs["untagged pieces joined to the next token"] += 1
+            continue
+        tag = found["tag"]
+        if found["others"]:
+            repairs["alternatives such as JJ|NN read as their first tag"] += 1
+        if tag in _MISTYPED:
+            repairs["mistyped tags corrected"] += 1
+        spans.append(Span(len(words), len(words) + 1, _MISTYPED.get(tag, tag)))
+        words.append(untagged + found["word"])
+        untagged = ""
+    if untagged:
+        raise UserError(f"{place}: {untagged[:60]!r} has no tag. Write it as word/TAG.")
+    return Annotated(join_tokens(words, spans, characters=False), {})

@@ -2,13 +2,13 @@
 
 import collections
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from importlib.resources.abc import Traversable
 from typing import ClassVar
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus.review_record import Review, clean, interleave, with_text
+from tfmtmd.corpus.reviews import Review, clean, interleave, with_text
 from tfmtmd.errors import UserError
 
 from .. import sources
@@ -37,7 +37,7 @@ class Builder(ReviewBuilder):
             return {"all": _ARCHIVE}
         return {split: f"imdb.{split}.txt.ss" for split in ("train", "dev", "test")}
 
-    def _read_splits(self, files: Mapping[str, Traversable]) -> Mapping[str, Sequence[Review]]:
+    def _read_splits(self, files: Mapping[str, Traversable]) -> Mapping[str, Iterable[Review]]:
         if not (source := files.get("all")):
             return super()._read_splits(files)
         numbered = collections.defaultdict(list)

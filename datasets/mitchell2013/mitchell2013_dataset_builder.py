@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus.formats import columns
-from tfmtmd.corpus.formats.column_files import parse_table
-from tfmtmd.corpus.formats.table import Block, Row
+from tfmtmd.corpus.formats.columns import parse_table
+from tfmtmd.corpus.formats.table import Block, Row, read_tagged
 from tfmtmd.errors import UserError
+from tfmtmd.io.decoding import join_surrogates
 from tfmtmd.text import schemes
 
 from ..span_builder import Annotated, SpanBuilder, vector
@@ -80,7 +80,7 @@ class Builder(SpanBuilder):
         blocks = (Block(_filled_rows(block, repaired)) for block in table.blocks)
         table = dataclasses.replace(table, blocks=list(filter(None, blocks)))
         tags = _ENTITY_COLUMN if self.builder_config.name.endswith("_ner") else _TARGET_COLUMN
-        sentences = columns.read_tagged(table, 0, tags, scheme=schemes.Scheme.BIO)
+        sentences = read_tagged(table.choose(0, tags), scheme=schemes.Scheme.BIO)
         values = zip(*map(table.column, _COLUMNS.values()), strict=True)
         return [
             Annotated(sentence, {"columns": dict(zip(_COLUMNS, own, strict=True))})
@@ -115,4 +115,4 @@ def _decode_again(token: str) -> str:
 def _unescape(token: str) -> str:
     """Reads Python's escapes. A surrogate without its other half becomes U+FFFD."""
     token = _ESCAPE.sub(lambda escape: escape[0].encode().decode("unicode_escape"), token)
-    return token.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return join_surrogates(token)

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from tfmtmd.corpus import formats
+from tfmtmd.corpus.formats import segmented
+from tfmtmd.corpus.formats.word_tags import PARAGRAPH_ID
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import Sentence
 
 from ..span_builder import SpanBuilder
 
-_PARAGRAPH_ID = re.compile(r"\A\d{8}-\d\d-\d{3}-\d{3}/m")
 # A compound name is bracketed and has a tag of its own: `[中央/n 电视台/n]nt`.
 # Later revisions add the reading of some words: `为{wei4}/p`.
 _TAGGED_WORD = re.compile(r"\[?(?P<word>.+?)(?:\{[a-z0-9]+\})?/[A-Za-z]+(?:\][A-Za-z]+)?")
@@ -35,7 +35,7 @@ class Builder(SpanBuilder):
             return data.decode("gb18030")  # GBK and more.
 
     def _parse(self, lines: Sequence[str], source: str) -> list[Sentence]:
-        paragraphs = formats.read_segmentation([_PARAGRAPH_ID.sub("", x) for x in lines], source)
+        paragraphs = segmented.read_words([PARAGRAPH_ID.sub("", x) for x in lines], source)
         return [_without_tags(paragraph, source) for paragraph in paragraphs]
 
 

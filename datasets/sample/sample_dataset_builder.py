@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus.formats import columns
+from tfmtmd.corpus.formats.table import join_tokens
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import Sentence, Span
 
@@ -20,7 +20,7 @@ _LINE = re.compile(f"(?:{_ITEM.pattern})+")
 
 
 class Builder(SpanBuilder):
-    """Reads a sentence a line, its words parted by a space and its entities in braces."""
+    """Reads a sentence a line, with a space between its words and its entities in braces."""
 
     BUILDER_CONFIGS = (
         tfds.core.BuilderConfig("seg_news", description="Words, in the style of news."),
@@ -46,14 +46,14 @@ class Builder(SpanBuilder):
         for number, line in enumerate(lines, 1):
             if not _LINE.fullmatch(line):
                 raise UserError(
-                    f"{source}, line {number}: part the words by a space, "
+                    f"{source}, line {number}: put a space between words, "
                     "and write an entity as {北京 大学}ORG."
                 )
             words, entities = _words_and_entities(line)
             if self.builder_config.name.startswith("seg"):
                 sentences.append(Sentence.from_words(words))
             else:
-                sentences.append(columns.join_tokens(words, entities, characters=True))
+                sentences.append(join_tokens(words, entities, characters=True))
         return sentences
 
 

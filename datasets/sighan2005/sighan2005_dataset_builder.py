@@ -6,7 +6,7 @@ from importlib.resources.abc import Traversable
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import formats
+from tfmtmd.corpus.formats import segmented
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import Sentence
 
@@ -52,4 +52,4 @@ class Builder(SpanBuilder):
                     raise UserError(f"{archive} is damaged. Download it again.") from None
 
     def _parse(self, lines: Sequence[str], source: str) -> list[Sentence]:
-        return formats.read_segmentation(lines, source)
+        return segmented.read_words(lines, source)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tfmtmd.corpus.formats import columns
-from tfmtmd.corpus.formats.column_files import parse_table
+from tfmtmd.corpus.formats.columns import parse_table
+from tfmtmd.corpus.formats.table import read_tagged
 from tfmtmd.text import schemes
 from tfmtmd.text.spans import Sentence
 
@@ -24,4 +24,4 @@ class Builder(SpanBuilder):
         return {"train": "msra_train_bio", "test": "msra_test_bio"}
 
     def _parse(self, lines: Sequence[str], source: str) -> list[Sentence]:
-        return columns.read_tagged(parse_table(lines, source), scheme=schemes.Scheme.BIO)
+        return read_tagged(parse_table(lines, source), scheme=schemes.Scheme.BIO)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus.formats import columns
-from tfmtmd.corpus.formats.column_files import parse_table
+from tfmtmd.corpus.formats.columns import parse_table
+from tfmtmd.corpus.formats.table import read_tagged, read_words
 from tfmtmd.errors import UserError
 from tfmtmd.text import schemes
 from tfmtmd.text.spans import Sentence, Span
@@ -31,13 +31,11 @@ class Builder(SpanBuilder):
         return {split: f"zh_gsdsimp-ud-{split}.iob2" for split in ("train", "dev", "test")}
 
     def _parse(self, lines: Sequence[str], source: str) -> list[Sentence]:
-        table = parse_table(lines, source)
+        table = parse_table(lines, source).choose(_TOKEN_COLUMN, None)
         if self.builder_config.name == "seg":
-            return columns.read_words(table.choose(_TOKEN_COLUMN, None))
+            return read_words(table)
         sentences = []
-        for joined in columns.read_tagged(
-            table, _TOKEN_COLUMN, _TAG_COLUMN, scheme=schemes.Scheme.BIO
-        ):
+        for joined in read_tagged(table.choose(None, _TAG_COLUMN), scheme=schemes.Scheme.BIO):
             text = lines[joined.line - 2].removeprefix(_TEXT)
             if text.replace(" ", "") != joined.text.replace(" ", ""):
                 raise UserError(

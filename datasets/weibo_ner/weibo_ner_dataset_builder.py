@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus.formats import columns
-from tfmtmd.corpus.formats.column_files import parse_table
-from tfmtmd.corpus.formats.table import Block, Row
+from tfmtmd.corpus.formats.columns import parse_table
+from tfmtmd.corpus.formats.table import Block, Row, read_tagged
+from tfmtmd.io.decoding import join_surrogates
 from tfmtmd.text import schemes
 from tfmtmd.text.spans import Sentence
 
@@ -42,7 +42,7 @@ class Builder(SpanBuilder):
         table = parse_table(lines, source)
         table.column(0)  # Refuses a row without a token.
         table = dataclasses.replace(table, blocks=list(map(_characters, table.blocks)))
-        sentences = columns.read_tagged(table, scheme=schemes.Scheme.BIO)
+        sentences = read_tagged(table, scheme=schemes.Scheme.BIO)
         if self.builder_config.name.endswith("_all"):
             return sentences
         return list(map(_keep_names, sentences))
@@ -59,15 +59,11 @@ def _characters(block: Block) -> Block:
     for line, (token, *tags) in block:
         character = token[0]
         if _SURROGATE_PAIR.fullmatch(previous + character):
-            rows[-1].cells[0] = _join_halves(previous + character)
+            rows[-1].cells[0] = join_surrogates(previous + character)
         else:
-            rows.append(Row(line, [_join_halves(character), *tags]))
+            rows.append(Row(line, [join_surrogates(character), *tags]))
         previous = character
     return Block(rows)
-
-
-def _join_halves(text: str) -> str:
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def _keep_names(sentence: Sentence) -> Sentence:

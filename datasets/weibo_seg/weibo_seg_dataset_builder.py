@@ -5,7 +5,9 @@ from importlib.resources.abc import Traversable
 
 import tensorflow_datasets as tfds
 
-from tfmtmd.corpus import formats
+from tfmtmd.corpus.formats import segmented
+from tfmtmd.corpus.formats.columns import parse_table
+from tfmtmd.corpus.formats.table import read_words
 from tfmtmd.text.spans import Sentence
 
 from ..span_builder import SpanBuilder
@@ -46,5 +48,5 @@ class Builder(SpanBuilder):
 
     def _parse(self, lines: Sequence[str], source: str) -> list[Sentence]:
         if self._is_treebank:
-            return formats.read_segmentation(lines, source, "words", token_column=1)
-        return formats.read_segmentation(lines, source)
+            return read_words(parse_table(lines, source).choose(1, None))
+        return segmented.read_words(lines, source)

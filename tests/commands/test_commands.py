@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import subprocess
@@ -6,8 +5,7 @@ import sys
 
 import pytest
 
-from tfmtmd import Tagger, UserError, evaluate, export, tag, train
-from tfmtmd.cli import stream
+from tfmtmd import Tagger, evaluate, export, tag, train
 
 
 def test_tag_answers_each_line_at_once_and_prints_nothing_else(trained):
@@ -39,23 +37,6 @@ def test_tag_prints_a_line_for_each_line(trained, tmp_path, capsys):
         assert [(s["task"], s["text"]) for s in record["spans"]] == [
             (s.task, s.text) for s in spans
         ]
-
-
-@pytest.mark.parametrize("size", [4, 5, 7, 1000])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
-def test_lines_are_whole_however_the_reads_fall(monkeypatch, size, encoding):
-    monkeypatch.setattr(stream, "_BYTES_PER_READ", size)
-    data = io.BytesIO("今天\r\n\n下雨了a\r\n好".encode(encoding))
-    groups = stream.line_groups(data, "input", "gbk" if encoding == "gbk" else None)
-    assert [line for group in groups for line in group] == ["今天", "", "下雨了a", "好"]
-
-
-@pytest.mark.parametrize("bad", [b"b\xff\nc\n", b"b\xe4\xb8"])
-def test_lines_before_a_bad_byte_are_not_lost(bad):
-    groups = stream.line_groups(io.BytesIO(b"a\n" + bad), "input", None)
-    assert next(groups) == ["a"]
-    with pytest.raises(UserError, match=r"input, line 2: not valid utf-8.*--encoding"):
-        next(groups)
 
 
 @pytest.mark.parametrize("split", ["dev", "test"])

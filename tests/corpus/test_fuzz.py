@@ -9,12 +9,12 @@ from tests.corpus import writers
 from tfmtmd import UserError
 from tfmtmd.corpus import formats
 from tfmtmd.corpus.diagnostics import ReaderOptions
-from tfmtmd.corpus.formats import columns
+from tfmtmd.corpus.formats.table import join_tokens
 from tfmtmd.text.spans import Span
 
 SENTENCES = [
-    columns.join_tokens(["😀", "Edvard", "Munch", ","], [Span(1, 3, "PER")], characters=False),
-    columns.join_tokens(["去", "北京"], [Span(1, 2, "LOC")], characters=False),
+    join_tokens(["😀", "Edvard", "Munch", ","], [Span(1, 3, "PER")], characters=False),
+    join_tokens(["去", "北京"], [Span(1, 2, "LOC")], characters=False),
 ]
 SCRAPS = [
     *' \t\n\r,;|/_"#[]{}:0O\\\0\ufeff\x85😀',

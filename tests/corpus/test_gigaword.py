@@ -5,12 +5,9 @@ import logging
 
 import pytest
 
-from tests.vectors.domains import FLAGS
-from tfmtmd import embed
 from tfmtmd.corpus.raw import gigaword
 from tfmtmd.corpus.raw.texts import read_text
 from tfmtmd.errors import UserError
-from tfmtmd.vectors import read_vectors
 
 SGML = """<DOC id="XYZ_ENG_20400101.0001" type="story" >
 <HEADLINE>
@@ -73,12 +70,3 @@ def test_blocks_may_end_anywhere_and_are_read_only_as_needed():
 def test_a_damaged_file_is_refused(text, message):
     with pytest.raises(UserError, match=f"month, {message}"):
         list(gigaword.read_stories(iter([text]), "month"))
-
-
-def test_embed_trains_on_the_prose(tmp_path):
-    (tmp_path / "month.gz").write_bytes(gzip.compress(SGML.encode()))
-    flags = [f"--corpus={tmp_path}/month.gz", f"--output={tmp_path}/news.vec", *FLAGS]
-    assert embed.main(flags) == 0
-    words = set(read_vectors(tmp_path / "news.vec").words)
-    assert {"Ferry", "hull"} <= words
-    assert not {"DOC", "AMP", "ULVIK", "Editors"} & words

@@ -4,8 +4,8 @@ import pytest
 
 from tfmtmd.corpus import formats
 from tfmtmd.corpus.diagnostics import Notice, ReaderOptions
-from tfmtmd.corpus.formats import columns
-from tfmtmd.corpus.formats.column_files import parse_table
+from tfmtmd.corpus.formats.columns import parse_table
+from tfmtmd.corpus.formats.table import read_tagged
 from tfmtmd.corpus.relabelling import Relabelling
 from tfmtmd.errors import UserError
 from tfmtmd.text.schemes import Scheme
@@ -118,7 +118,7 @@ def test_segmented_questions_are_not_taken_for_tags(read):
 
 def test_a_builder_refuses_it():
     with pytest.raises(UserError, match="line 2: '\\?' is not a BIO tag"):
-        columns.read_tagged(parse_table(["a O", "b ?"], "file"), scheme=Scheme.BIO)
+        read_tagged(parse_table(["a O", "b ?"], "file"), scheme=Scheme.BIO)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from tests.corpus import writers
 from tfmtmd.corpus import formats
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice
-from tfmtmd.corpus.formats import columns, offsets
+from tfmtmd.corpus.formats import offsets
 from tfmtmd.corpus.formats.offsets import Mark, Marked
+from tfmtmd.corpus.formats.table import join_tokens
 from tfmtmd.text import schemes
 from tfmtmd.text.spans import Sentence, Span
 
@@ -61,7 +62,7 @@ def test_any_text_with_offsets_reads_back(path, drawn):
 def test_any_tokens_with_tags_read_back(path, tokens, data):
     tokens = ["Ask", "Edvard", "Munch", *tokens]
     spans = [Span(a + 3, b + 3, x) for a, b, x in data.draw(spans_over(len(tokens) - 3))]
-    sentence = columns.join_tokens(tokens, [Span(1, 3, "PER"), *spans], characters=False)
+    sentence = join_tokens(tokens, [Span(1, 3, "PER"), *spans], characters=False)
     for name in sorted(writers.WITH_TAGS.keys() - {"word_tag"}):
         path.write_bytes(writers.WITH_TAGS[name]([sentence] * 2).encode())
         assert formats.read_file(path, **writers.CHOICES.get(name, {})) == [sentence] * 2, name

@@ -135,7 +135,7 @@ def test_warnings(write, caplog, content, warning):
         ('[{"text": "a", "label": "x"},\n3]', "line 2: '3]' is not a JSON object"),
         ('[{"text": "a", "label": "x"}', "the end of the file is not a JSON object"),
         pytest.param("[" * 100_000, "nested over 100 deep", id="deep"),
-        ("u\t\tp\t\t5\t\ta\nu\tp\t1\tb\n", "line 2: .* parted by two tabs"),
+        ("u\t\tp\t\t5\t\ta\nu\tp\t1\tb\n", "line 2: .* separated by two tabs"),
     ],
 )
 def test_errors_name_the_cause(write, content, message):

@@ -50,7 +50,7 @@ def test_spans_are_trimmed_and_flattened_and_that_is_counted(opened):
     )
 
 
-def test_the_account_gives_the_log(tmp_path):
+def test_the_diagnostics_give_the_log(tmp_path):
     path = tmp_path / "a"
     path.write_text("\n" + json.dumps([{"text": TEXT, "label": [[n, 24, "X"]]} for n in (0, 19)]))
     _, diagnostics = formats.read(path, ReaderOptions())

@@ -51,7 +51,7 @@ def test_a_column_is_chosen_by_name_or_number(opened):
 def test_what_a_spreadsheet_did_to_tokens_is_counted(opened):
     tokens = ["#NAME?", "1-Mar", "Mar-01", "1.23E+11", "May", "-", "3.5"]
     assert opened("".join(f"{token},O\n" for token in tokens))[1] == {"REWRITTEN": 4}
-    assert opened("a,O\n" * 1001)[1] == {"UNPARTED": 1001}
+    assert opened("a,O\n" * 1001)[1] == {"ONE_SENTENCE": 1001}
     assert opened('""""\tB-X\nab\tO\n') == ([['"""":X']], {"QUOTED": 1})
     assert opened('""""\tB-X\nab\tO\n', format="csv") == ([['":X']], {})
 

@@ -13,10 +13,9 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from tfmtmd.corpus.raw import texts, wikitext
+from tfmtmd.corpus.raw import mediawiki, texts
 from tfmtmd.corpus.raw.texts import list_files, read_text
 from tfmtmd.errors import UserError
-from tfmtmd.io import compression, decoding
 
 PACKERS = [gzip.compress, bz2.compress, lzma.compress]
 SITE = """<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.3/"><siteinfo><namespaces>
@@ -41,19 +40,11 @@ def read(tmp_path):
     return save_and_read
 
 
-@pytest.fixture(params=[1, 3, 1 << 18])
-def any_chunk_size(request, monkeypatch):
-    monkeypatch.setattr(compression, "_BYTES_PER_READ", request.param)
-    monkeypatch.setattr(compression, "_SIGNATURE_BYTES", 10)
-    monkeypatch.setattr(decoding, "_HEAD_BYTES", 4)
-
-
 def page(title, *revisions, extra=""):
     body = "".join(f"<revision><text>{escape(text)}</text></revision>" for text in revisions)
     return f"<page><title>{title}</title>{extra}{body}</page>\n"
 
 
-@pytest.mark.usefixtures("any_chunk_size")
 @pytest.mark.parametrize("pack", [bytes, *PACKERS])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_text_is_the_same_however_it_is_stored(read, pack, encoding):
@@ -61,7 +52,6 @@ def test_text_is_the_same_however_it_is_stored(read, pack, encoding):
     assert read(pack(stored)) == "你好\nb\nc\nd\x85e\u2028f\n\ng\n"
 
 
-@pytest.mark.usefixtures("any_chunk_size")
 def test_a_wrong_encoding_is_located(read):
     stored = "a\r\nb\n你好\n".encode("gbk")
     assert read(stored, "gbk") == "a\nb\n你好\n"
@@ -164,12 +154,12 @@ def test_one_long_line_takes_little_memory(tmp_path):
     ],
 )
 def test_markup_is_removed(markup, prose):
-    assert wikitext.to_prose(markup) == prose + "\n"
+    assert mediawiki.to_prose(markup) == prose + "\n"
 
 
 @pytest.mark.parametrize("opening", ["{{", "[[", "<ref>", "<!--", "[//", "<b ", "-{", "=", "{|\n"])
 def test_markup_that_is_never_closed_loses_no_prose(opening):
-    assert wikitext.to_prose(opening * 20_000 + "\nend").endswith("end\n")
+    assert mediawiki.to_prose(opening * 20_000 + "\nend").endswith("end\n")
 
 
 def test_only_articles_are_read(read, caplog):

@@ -93,9 +93,6 @@ def examples(tmp_path, manual):
     """Returns by split what a builder would store, without the time that storing takes."""
 
     def examples(name, manual_dir=manual):
-        builder = tfds.builder(name, data_dir=tmp_path / "data")
-        builder._choose_manual_dir(manual_dir, None)
-        splits = builder._read_splits(builder._local_files())
-        return {split: list(map(builder._example, items)) for split, items in splits.items()}
+        return tfds.builder(name, data_dir=tmp_path / "data").read_examples(manual_dir)
 
     return examples

@@ -6,8 +6,7 @@ import pytest
 
 from tests.ace_support import document
 from tfmtmd.errors import UserError
-from tfmtmd_datasets.ace2005.ace_files import Mention, read_document
-from tfmtmd_datasets.ace2005.ace_sentences import read_sentences
+from tfmtmd_datasets.ace2005.documents import Mention, read_document, read_sentences
 
 SGM, APF = document("<TURN>\n[PER.NOM the {mayor} of\n[GPE.NAM Tarnby]] spoke.\n</TURN>")
 

@@ -2,12 +2,13 @@
 
 import zipfile
 from importlib import resources
+from unittest.mock import Mock
 
 import pytest
-import tensorflow_datasets as tfds
 
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import Sentence, Span, labels_of
+from tfmtmd_datasets.sample import sample_dataset_builder
 
 SPLITS = ("train", "dev", "test")
 WEIBO_ORIGINAL = [f"weibo_ner/weiboNER.conll.{split}" for split in SPLITS]
@@ -47,9 +48,11 @@ def test_sample_is_cut_by_position_and_its_tasks_share_the_text(prepare, read, s
 
 
 @pytest.mark.parametrize("line", ["{海边 小镇 很 静", "{海边}镇 很 静", "{}LOC 很 静"])
-def test_sample_refuses_a_malformed_entity(tmp_path, line):
+def test_sample_refuses_a_malformed_entity(put, manual, examples, monkeypatch, line):
+    put(f"很 静\n{line}\n", "news.txt")
+    monkeypatch.setattr(sample_dataset_builder, "resources", Mock(files=lambda _: manual))
     with pytest.raises(UserError, match=r"news\.txt, line 2"):
-        tfds.builder("sample", data_dir=tmp_path)._parse(["很 静", line], "news.txt")
+        examples("sample")
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,18 @@ import hashlib
 import pytest
 import tensorflow_datasets as tfds
 
-from tfmtmd.text.spans import labels_of
+from tfmtmd.text.spans import Sentence, Span, labels_of
 
 
 @pytest.fixture
-def parse(corpora, tmp_path):
-    def parse(name, split):
-        builder = tfds.builder(name, data_dir=tmp_path)
-        return builder._read(corpora / builder.name / builder._file_names()[split])
+def parse(corpora, examples):
+    def sentence(example):
+        spans, tokens = example["spans"].values(), example["tokens"].values()
+        return Sentence(example["text"], tuple(map(Span, *spans)), tuple(zip(*tokens, strict=True)))
+
+    def parse(name, *splits, manual_dir=corpora):
+        read = examples(name, manual_dir)
+        return [sentence(example) for split in splits for example in read[split]]
 
     return parse
 
@@ -62,15 +66,17 @@ def test_sighan2005_gold(parse, config, count):
     assert not set("".join(s.text for s in sentences)) & set(" \u3000\ufeff\r")
 
 
-def test_sighan2006_gold(parse):
-    sentences = parse("sighan2006", "test")
+def test_sighan2006_gold(corpora, put, manual, parse):
+    put((corpora / "sighan2006/msra_test_bio").read_bytes(), "msra_test_bio")
+    put("雨 O\n\n雪 O\n", "msra_train_bio")  # The real one takes ten times as long.
+    sentences = parse("sighan2006", "test", manual_dir=manual)
     assert (len(sentences), max(len(s.text) for s in sentences)) == (3442, 2427)
     labels = collections.Counter(span.label for s in sentences for span in s.spans)
     assert labels == {"PER": 1973, "LOC": 2886, "ORG": 1331}
 
 
 def test_peoples_daily(parse):
-    paragraphs = parse("peoples_daily", "train")
+    paragraphs = parse("peoples_daily", "train", "dev")
     assert (len(paragraphs), max(len(p.text) for p in paragraphs)) == (19484, 1019)
     assert not any(character.isascii() for character in set("".join(p.text for p in paragraphs)))
 

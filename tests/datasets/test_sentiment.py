@@ -3,6 +3,7 @@
 import zipfile
 
 import pytest
+import tensorflow_datasets as tfds
 
 from tests.datasets.support import packed
 from tfmtmd.errors import UserError
@@ -41,11 +42,11 @@ def whole(text, label):
 
 
 @pytest.mark.parametrize(("config", "label"), [("en", "negative"), ("en_ner", "PERSON")])
-def test_tweets_have_their_columns_but_no_gold_one(put, built, sizes, config, label):
+def test_tweets_have_their_columns_but_no_gold_one(put, built, config, label):
     put_tweets(put, "en", ("#Zoë".encode().decode("latin-1"), "B"), ("\xe2\x80\x85é", ""))
     corpus = built(f"mitchell2013/{config}")
     assert not corpus.labels_texts
-    assert sizes(corpus._builder) == {"train": 8, "dev": 1, "test": 9}
+    assert {s: len(corpus.read(s)) for s in corpus.splits} == {"train": 8, "dev": 1, "test": 9}
     tweet = Sentence("#Zoë \xe2\x80\x85é", (Span(0, 4, label),), ((0, 4), (5, 9)))
     assert corpus.read("dev") == [tweet]
     assert corpus.read_columns("dev") == {
@@ -121,7 +122,8 @@ def test_yelp_reads_a_zipped_csv_and_tfds_decodes_the_same(manual, built, monkey
     corpus = built("yelp")
     expected = [whole(f"Row,\n{n}", ("negative", "positive")[n % 2]) for n in range(10)]
     assert list(map(corpus.read, SPLITS)) == [expected[:8], expected[8:9], expected[9:]]
-    monkeypatch.setattr(corpus, "_has_plain_records", lambda _: False)
+    # The records of a shuffled dataset are left to TFDS to decode.
+    monkeypatch.setattr(tfds.core.DatasetInfo, "disable_shuffling", False)
     assert corpus.read("train") == expected[:8]
 
 

@@ -247,17 +247,22 @@ def test_an_empty_folder_is_not_taken_for_prepared_data(tmp_path, prepare, read)
     assert read(prepare("sample"), "test")
 
 
-@pytest.mark.parametrize("moment", ["download_and_prepare", "_split_generators"])
-def test_another_process_may_prepare_the_same_data(tmp_path, monkeypatch, prepare, read, moment):
+@pytest.mark.parametrize("has_started", [False, True])
+def test_another_process_may_prepare_the_same_data(
+    tmp_path, monkeypatch, prepare, read, has_started
+):
     builder = tfds.builder("sample", data_dir=tmp_path / "data")
-    step = getattr(builder, moment)
+    owner, name = (builder.info, "set_splits") if has_started else (builder, "download_and_prepare")
+    step = getattr(owner, name)
 
     def overtaken(*args):
+        monkeypatch.setattr(owner, name, step)
         prepare("sample")
         return step(*args)
 
-    monkeypatch.setattr(builder, moment, overtaken)
+    monkeypatch.setattr(owner, name, overtaken)
     builder.download_and_prepare()
+    assert getattr(owner, name) is step
     assert read(builder, "test")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tfmtmd_datasets.ace2005.splitting import split_sentences
+from tfmtmd_datasets.ace2005.documents import split_sentences
 
 
 @pytest.mark.parametrize(

@@ -35,9 +35,7 @@ def test_a_scheme_survives_and_anything_else_is_local(tmp_path):
     assert not any(map(files.in_bucket, ["C://runs", "runs/a://b", "ram:/run"]))
 
 
-@pytest.mark.parametrize("scheme", ["file://", "ram://"])
-def test_a_failed_write_leaves_the_old_content(scheme, tmp_path):
-    path = files.locate(f"{scheme}{tmp_path}") / "arrays"
+def check_that_a_failed_write_leaves_the_old_content(path):
     with pytest.raises(UserError, match="arrays: No such file"):
         files.read_arrays(path)
     for size in (5, 3):
@@ -49,6 +47,5 @@ def test_a_failed_write_leaves_the_old_content(scheme, tmp_path):
     assert path.read_bytes() == b""
 
 
-def test_a_scheme_without_a_driver_is_refused():
-    with pytest.raises(UserError, match=r"no driver for nowhere://, only for .*ram://"):
-        files.read_json(files.locate("nowhere://bucket/file"))
+def test_a_failed_write_leaves_the_old_content(tmp_path):
+    check_that_a_failed_write_leaves_the_old_content(files.locate(f"file://{tmp_path}") / "arrays")

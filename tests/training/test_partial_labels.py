@@ -205,7 +205,7 @@ def test_a_run_does_not_resume_on_other_partial_labels(tmp_path):
     ("keys", "message"),
     [
         (",annotates=A", "line 1: it has labels that annotates=A leaves out: B. .* relabel=B:O"),
-        (",annotates=A,,B", "labels parted by commas"),
+        (",annotates=A,,B", "comma-separated labels"),
         (",annotates=*", "write %2A"),
         (",relabel=?:O", "no label for the rule"),
     ],

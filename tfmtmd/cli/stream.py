@@ -1,14 +1,15 @@
 """Reads lines from a file or a pipe as they arrive."""
 
-import codecs
 import io
+import itertools
 from collections.abc import Iterator
 
 from tfmtmd.errors import UserError
-from tfmtmd.io import lines
+from tfmtmd.io import decoding
 
 _BYTES_PER_READ = 1 << 19
 _LONGEST_LINE = 50_000_000
+_ADVICE = "Save it as UTF-8, or name its encoding, as in --encoding=gbk."
 
 
 def line_groups(stream: io.BufferedIOBase, name: str, encoding: str | None) -> Iterator[list[str]]:
@@ -17,49 +18,24 @@ def line_groups(stream: io.BufferedIOBase, name: str, encoding: str | None) -> I
     Lines end at LF or CRLF, as `wc -l` counts them. Before a line that is undecodable or too
     long raises `UserError`, all lines ahead of it are yielded.
     """
-    data = stream.read1(_BYTES_PER_READ)
-    encoding = lines.choose_encoding(data[:4], encoding)
-    decoder = codecs.getincrementaldecoder(encoding)()
+    reads = iter(lambda: stream.read1(_BYTES_PER_READ), b"")
+    head = next(reads, b"")
+    encoding = decoding.choose_encoding(head, encoding)
+    chunks = itertools.chain([head], reads)
     pending: list[str] = []
     count = length = 0
-    while True:
-        state, failed = decoder.getstate(), False
-        try:
-            text = decoder.decode(data, final=not data)
-        except UnicodeError:
-            decoder.setstate(state)
-            text, failed = _decodable_part(decoder, data), True
-        pending.append(text)
-        length += len(text.partition("\n")[0])
+    for text in decoding.decode_verbatim(chunks, name, encoding, _ADVICE, raw=True):
+        *ended, rest = (text if count or pending else text.removeprefix("\ufeff")).split("\n")
+        length += len(ended[0] if ended else rest)
         if length > _LONGEST_LINE:
             raise UserError(
                 f"{name}, line {count + 1}: over {_LONGEST_LINE:,} characters. Give each text a "
                 "line of its own, ended by LF or CRLF."
             )
-        if "\n" in text or not data:
-            *ended, rest = "".join(pending).split("\n")
-            group = [line.rstrip("\r") for line in ended]
-            group += [rest] if rest and not data and not failed else []
-            pending, length = [rest], len(rest)
-            if group:
-                group[0] = group[0] if count else group[0].removeprefix("\ufeff")
-                count += len(group)
-                yield group
-        if failed:
-            raise UserError(
-                f"{name}, line {count + 1}: not valid {encoding}. Save it as UTF-8, or name its "
-                "encoding, as in --encoding=gbk."
-            )
-        if not data:
-            return
-        data = stream.read1(_BYTES_PER_READ)
-
-
-def _decodable_part(decoder: codecs.IncrementalDecoder, data: bytes) -> str:
-    parts = []
-    try:
-        for index in range(len(data)):
-            parts.append(decoder.decode(data[index : index + 1]))
-    except UnicodeError:
-        pass
-    return "".join(parts)
+        if ended:
+            ended[0] = "".join(pending) + ended[0]
+            pending, count, length = [], count + len(ended), len(rest)
+            yield [line.rstrip("\r") for line in ended]
+        pending.append(rest)
+    if last := "".join(pending):
+        yield [last]

@@ -1,4 +1,4 @@
-"""What was asked of the reader of a labelled file, and its account of what it did."""
+"""The options of a labelled file's reader, and its diagnostics: what it found and repaired."""
 
 import dataclasses
 import enum
@@ -69,7 +69,7 @@ class Notice(enum.Enum):
     )
     TAG_AS_LABEL = (
         "span(s) have a tag, such as O or B-LOC, for their label",
-        "read as it stands. To rename or drop it, add relabel=",
+        "read unchanged. To rename or drop it, add relabel=",
     )
     OTHER_TASK = "span(s) are of a task with another name, {task}", "read all the same"
     NOT_ACCEPTED = "text(s) or span(s) were rejected, ignored or skipped", "left out"
@@ -78,15 +78,15 @@ class Notice(enum.Enum):
     EMPTY_ANN = "text(s) have an empty .ann file", "read as having no spans"
     BLANK_TEXT = "text(s) are empty", "left out"
     SUPERSEDED = "annotation(s) are of a text that has a later one or a ground truth", "left out"
-    MERGED = "text(s) stand again with the same _input_hash", "their spans are merged"
+    MERGED = "text(s) are duplicates with the same _input_hash", "their spans are merged"
     TITLE = "row(s) above the tokens are taken for a title or a header", "left out"
-    UNPARTED = (
+    ONE_SENTENCE = (
         "rows make one sentence",
-        "to part them, add empty rows or a column named sentence",
+        "to separate them, add empty rows or a column named sentence",
     )
     REWRITTEN = (
         "token(s) look rewritten by a spreadsheet, as 1-Mar and #NAME? do",
-        "read as they stand. Format the column as text before filling it",
+        "read unchanged. Format the column as text before filling it",
     )
     QUOTED = (
         "token(s) look quoted by a spreadsheet",

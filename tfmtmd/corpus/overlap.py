@@ -1,4 +1,4 @@
-"""Counts the sentences whose text stands more than once, white space aside."""
+"""Counts duplicate sentences: those with the same text, white space aside."""
 
 import itertools
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from tfmtmd.text.spans import Sentence
 
 
 class Overlap(NamedTuple):
-    """How many sentences stand elsewhere, and how many of them never with the same spans."""
+    """How many sentences are duplicates, and how many of those match no copy's spans."""
 
     sentences: int
     conflicts: int

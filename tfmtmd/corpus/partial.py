@@ -90,11 +90,11 @@ def open_spans(sentence: Sentence) -> list[Span]:
 
 
 def parse_labels(text: str, key: str) -> frozenset[str]:
-    """Reads labels that are parted by commas, and spelt as in `relabel=`."""
+    """Reads comma-separated labels, spelt as in `relabel=`."""
     written = [label.strip() for label in text.split(",")]
     if wrong := [label for label in written if label in ("", "O", UNKNOWN) or "*" in label]:
         raise UserError(
-            f"{key} takes labels parted by commas, as in {key}=PER,LOC; received {wrong[0]!r}."
+            f"{key} takes comma-separated labels, as in {key}=PER,LOC; received {wrong[0]!r}."
             + f" If that is a label, write {escape(wrong[0])}." * bool(wrong[0])
         )
     return frozenset(map(urllib.parse.unquote, written))

@@ -36,8 +36,8 @@ class Entry(NamedTuple):
 def read_word_list(name: str) -> list[Entry]:
     """Reads the file `name`, or the list of the jieba package.
 
-    Where a file has tabs, they alone part its fields. Otherwise spaces do, and a word may hold some
-    too, so the end of a line is a field only where that is the likelier reading.
+    Where a file has tabs, they alone separate its fields. Otherwise spaces do, and a word may hold
+    some too, so the end of a line is a field only where that is the likelier reading.
     """
     path = _jieba_list() if name == JIEBA else name
     lines = read_lines(path, advice="Save it as UTF-8.")
@@ -48,7 +48,7 @@ def read_word_list(name: str) -> list[Entry]:
         entries = [_by_tabs(line, f"{name}, line {number}") for number, line in rows.items()]
         _refuse_stray_tabs(rows, name)
     elif _is_csv(list(rows.values())):
-        raise UserError(f"{name} looks like CSV. Part word, frequency and class by tabs.")
+        raise UserError(f"{name} looks like CSV. Put tabs between word, frequency and class.")
     else:
         entries = _by_spaces([" ".join(line.split()) for line in rows.values()])
 
@@ -97,7 +97,7 @@ def _is_csv(lines: Sequence[str]) -> bool:
 
 
 def _refuse_stray_tabs(rows: Mapping[int, str], name: str) -> None:
-    """One tab in a list parted by spaces would make the fields of every line part of its word."""
+    """One tab in a space-separated list would make the fields of every line part of its word."""
     counted = [
         number
         for number, line in rows.items()
@@ -106,8 +106,8 @@ def _refuse_stray_tabs(rows: Mapping[int, str], name: str) -> None:
     if 2 * len(counted) > len(rows):
         tabbed = next(number for number, line in rows.items() if "\t" in line)
         raise UserError(
-            f"{name}, line {tabbed}: a tab, but most lines, such as line {counted[0]}, part their "
-            "fields by spaces. Use spaces throughout, or give every line a tab."
+            f"{name}, line {tabbed}: a tab, but most lines, such as line {counted[0]}, are "
+            "space-separated. Use spaces throughout, or give every line a tab."
         )
 
 

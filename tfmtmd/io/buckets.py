@@ -1,4 +1,7 @@
-"""Paths with a scheme, such as `gs://`, on TensorFlow's file systems. `files.locate` makes them."""
+"""Paths with a scheme, such as `gs://`, on TensorFlow's file systems. `files.locate` makes them.
+
+`etils.epath` knows four schemes only, and raises `KeyError` for TensorFlow's others, such as ram://.
+"""
 
 import contextlib
 import dataclasses

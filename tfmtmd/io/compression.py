@@ -61,13 +61,13 @@ def read_chunks(path: str | os.PathLike[str], progress: Progress | None = None) 
         path: A file or a pipe.
         progress: Called with the size of each read from disk, so the sizes add up to the file's.
     """
-    yield from _open(path, progress)[1]
+    yield from unpack(_stored_chunks(path, progress), path)[1]
 
 
 def read_whole(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     """Returns a file's content, and the name of its compression or "". Refuses a bomb."""
     stored: list[int] = []
-    compression, chunks = _open(path, stored.append)
+    compression, chunks = unpack(_stored_chunks(path, stored.append), path)
     content = io.BytesIO()
     for chunk in chunks:
         content.write(chunk)
@@ -80,8 +80,9 @@ def read_whole(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     return content.getvalue(), compression
 
 
-def _open(path: str | os.PathLike[str], progress: Progress | None) -> tuple[str, Iterator[bytes]]:
-    head, chunks = peek(_stored_chunks(path, progress), _SIGNATURE_BYTES)
+def unpack(chunks: Iterator[bytes], path: str | os.PathLike[str]) -> tuple[str, Iterator[bytes]]:
+    """Returns the name of a stream's compression or "", and its content. Refuses an archive."""
+    head, chunks = peek(chunks, _SIGNATURE_BYTES)
     name = next((name for name, signature in _SIGNATURES.items() if re.match(signature, head)), "")
     if name:
         head, chunks = peek(_decompress(chunks, _DECOMPRESSORS[name], path), _SIGNATURE_BYTES)

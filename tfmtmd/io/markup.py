@@ -38,7 +38,7 @@ mark::after {
 class Mark(NamedTuple):
     """A stretch of a text, end exclusive.
 
-    `label` picks its colour, unless the page styles the class `kind`. `note` stands after it.
+    `label` picks its colour, unless the page styles the class `kind`. `note` follows it.
     """
 
     start: int

@@ -4,7 +4,7 @@ import csv
 import json
 import logging
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from tfmtmd.io.lines import LONGEST_LINE
 _log = logging.getLogger(__name__)
 
 DEEPEST_JSON = 100
-
 DELIMITERS = "\t,;|"
 LINES_BEFORE_HEADER = 20
 _MAX_FIELD = 2**31 - 1
@@ -23,14 +22,7 @@ _GAP = re.compile(r"[\s,]*")
 
 
 class Record(NamedTuple):
-    """The line on which a record starts, and its fields by their `plain_name`."""
-
-    line: int
-    fields: dict[str, Any]
-
-
-class JsonObject(NamedTuple):
-    """The line on which an object starts, its place in words, and its fields as they stand."""
+    """The line on which a row or an object starts, its place in words, and its fields."""
 
     line: int
     place: str
@@ -42,19 +34,11 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def read_json(lines: Sequence[str], source: str) -> list[Record]:
-    """Reads an object a line, or one array of objects."""
-    return [
-        Record(line, {plain_name(key): field for key, field in fields.items()})
-        for line, _, fields in json_objects(lines, source)
-    ]
-
-
-def json_objects(lines: Sequence[str], source: str) -> list[JsonObject]:
+def json_objects(lines: Sequence[str], source: str) -> list[Record]:
     """Reads objects that follow each other, or one array of them, however they are laid out."""
     text, decoder = "\n".join(lines).rstrip(), json.JSONDecoder()
     in_array = text.lstrip().startswith("[")
-    objects: list[JsonObject] = []
+    objects: list[Record] = []
     line, start, end = 1, 0, text.index("[") + 1 if in_array else 0
     while True:
         previous, start = start, gap.end() if (gap := _GAP.match(text, end)) else end
@@ -78,10 +62,10 @@ def json_objects(lines: Sequence[str], source: str) -> list[JsonObject]:
             )
         if _nests_too_deep(value):
             raise _too_deep(source, place)
-        objects.append(JsonObject(line, place, value))
+        objects.append(Record(line, place, value))
 
 
-def from_memory(record: object, line: int, place: str, source: str) -> JsonObject:
+def from_memory(record: object, line: int, place: str, source: str) -> Record:
     """Copies a dict as if it had gone through JSON, without tuples or NumPy's types."""
 
     def plain(value: Any, depth: int) -> Any:
@@ -97,7 +81,7 @@ def from_memory(record: object, line: int, place: str, source: str) -> JsonObjec
 
     if not isinstance(record, Mapping):
         raise UserError(f"{source}, {place}: {record!r:.60} is not a dict. Give each text as one.")
-    return JsonObject(line, place, plain(record, 1))
+    return Record(line, place, plain(record, 1))
 
 
 def _not_an_object(text: str, start: int, place: str, error: ValueError | None = None) -> UserError:
@@ -131,26 +115,32 @@ def _too_deep(source: str, place: str) -> UserError:
     )
 
 
+def find_headers(
+    lines: Sequence[str], wanted: Sequence[Collection[str]]
+) -> Iterator[tuple[int, str]]:
+    """Yields the index and the delimiter of each early line with a name of each `wanted` kind.
+
+    `csv.Sniffer` cannot look past a title, and takes a token's own `"` or `'` for quoting.
+    """
+    for index, line in enumerate(lines[:LINES_BEFORE_HEADER]):
+        for delimiter in DELIMITERS:
+            names = set(map(plain_name, line.split(delimiter)))
+            if all(names.intersection(kind) for kind in wanted):
+                yield index, delimiter
+
+
 def read_delimited(
     lines: Sequence[str], source: str, wanted: Sequence[Collection[str]]
 ) -> list[Record] | None:
-    """Reads the rows below a header that has a name of each `wanted` kind; None if there is none.
+    """Reads the rows below the first of `find_headers`; None if there is no header.
 
-    Titles above the header, empty rows and repeats of the header are passed over.
+    Fields go by their `plain_name`. Titles, empty rows and repeats of the header are skipped.
     """
-    for start, line in enumerate(lines[:LINES_BEFORE_HEADER]):
-        for delimiter in DELIMITERS:
-            names = list(map(plain_name, line.split(delimiter)))
-            if all(any(name in kind for name in names) for kind in wanted):
-                if titles := sum(bool(title.strip(" " + DELIMITERS)) for title in lines[:start]):
-                    _log.warning("%s: %d line(s) above the header are left out.", source, titles)
-                return _records(lines, start, delimiter, source, wanted)
-    return None
-
-
-def _records(
-    lines: Sequence[str], start: int, delimiter: str, source: str, wanted: Sequence[Collection[str]]
-) -> list[Record]:
+    if not (found := next(find_headers(lines, wanted), None)):
+        return None
+    start, delimiter = found
+    if titles := sum(bool(title.strip(" " + DELIMITERS)) for title in lines[:start]):
+        _log.warning("%s: %d line(s) above the header are left out.", source, titles)
     (_, header), *rows = _rows(lines, start, delimiter, source)
     names = list(map(plain_name, header))
     for name in names:
@@ -168,7 +158,7 @@ def _records(
                 f"Put double quotes around a text that holds {delimiter!r}."
             )
         padded = cells + [""] * len(names)
-        records.append(Record(line, dict(zip(names, padded, strict=False))))
+        records.append(Record(line, f"line {line}", dict(zip(names, padded, strict=False))))
     return records
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 
 from tfmtmd.corpus import formats, partial
 from tfmtmd.corpus.diagnostics import Diagnostics, ReaderOptions
-from tfmtmd.corpus.formats import columns, offsets
-from tfmtmd.corpus.formats.table import Table
+from tfmtmd.corpus.formats import offsets
+from tfmtmd.corpus.formats.table import Table, read_tagged
 from tfmtmd.errors import UserError
 from tfmtmd.scoring.partial import certain
 from tfmtmd.scoring.spans import Score, score
@@ -93,7 +93,7 @@ def _read(
     if isinstance(side, Table):
         scheme = schemes.detect_scheme(side.column(side.find_tag_column()))
         scheme = _predicted_scheme(gold, scheme) if gold else scheme
-        side = columns.read_tagged(
+        side = read_tagged(
             side, scheme=scheme, strict=strict, diagnostics=diagnostics, may_be_partial=True
         )
     return side, scheme

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tfmtmd.corpus import formats
 from tfmtmd.corpus.dataset import Dataset
-from tfmtmd.corpus.formats.columns import holds_characters, join_tokens
-from tfmtmd.corpus.formats.table import Table
+from tfmtmd.corpus.formats.table import Table, holds_characters, join_tokens
 from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import Sentence, Span

@@ -14,6 +14,17 @@ def outermost(spans: Iterable[Span]) -> tuple[Span, ...]:
     return tuple(kept)
 
 
+def merged(stretches: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Sorts (start, end) pairs, and joins those that overlap."""
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(stretches):
+        if joined and start < joined[-1][1]:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        else:
+            joined.append((start, end))
+    return joined
+
+
 def cuts_word(text: str, offset: int) -> bool:
     """Tells whether `offset` lies inside a run of letters and digits."""
     return 0 < offset < len(text) and text[offset - 1 : offset + 1].isalnum()

@@ -18,7 +18,7 @@ class Scheme(enum.Enum):
     """How tags mark spans."""
 
     BIO = "BIO"
-    IOB1 = "IOB1"  # B only parts two neighbouring spans of one label.
+    IOB1 = "IOB1"  # B only separates two neighbouring spans of one label.
     IOE = "IOE"
     BIOES = "BIOES"  # Also spelt BILOU and BMES.
     IO = "IO"  # Bare labels among O: a run of one label is a span.
@@ -38,7 +38,7 @@ def parse_tag(tag: str) -> tuple[str, str] | None:
 
 
 def is_tag(cell: str) -> bool:
-    """Tells whether a cell can stand in a column of span tags."""
+    """Tells whether a cell can occur in a column of span tags."""
     return cell == UNKNOWN or bool(parse_tag(cell))
 
 
@@ -52,7 +52,7 @@ def detect_scheme(sequences: Sequence[Sequence[str]]) -> Scheme:
     for tag, role in marked.items():
         roles[role] += counts[tag]
 
-    # A few bare tags among span tags are mistakes, however often they stand: 0 for O, say.
+    # A few bare tags among span tags are mistakes, however often they occur: 0 for O, say.
     few_bare = len(bare) <= len(marked) or 2 * sum(counts[tag] for tag in bare) <= counts.total()
     if bare and not (few_bare and ("B" in roles or any(len(tag) > 1 for tag in marked))):
         # Some sets of parts of speech have a tag O, but none uses it this often.
@@ -131,7 +131,7 @@ def _role_and_label(tag: str, scheme: Scheme) -> tuple[str, str]:
 
 
 def _has_needless_begin(tags: Sequence[str]) -> bool:
-    """Tells whether a B stands where IOB1 would write I."""
+    """Tells whether a B occurs where IOB1 would write I."""
     previous = ""
     for role, label in filter(None, (parse_tag("O" if t == UNKNOWN else t) for t in tags)):
         if role == "B" and label != previous:

@@ -9,10 +9,11 @@ UNSPACED = re.compile(
     "\ufe30-\ufe4f\uff00-\uffef"  # vertical and full-width forms
     "]"
 )
+"""Matches a character of a script that is written without spaces between words."""
 
 
 def is_spaced(text: str) -> bool:
-    """Tells whether most letters are of scripts that part their words by spaces."""
+    """Tells whether most letters are of scripts that separate their words by spaces."""
     return 2 * (len(text) - len(UNSPACED.sub("", text))) < sum(map(str.isalpha, text))
 
 

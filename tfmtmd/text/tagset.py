@@ -77,10 +77,10 @@ class Tagset:
         """Returns booleans `[16, tags]`: those that a unit may take.
 
         Its row is the sum of 1 if it is glued to the unit before, 2 if to the next, 4 if it is
-        parted from the one before, and 8 if it is white space.
+        separated from the one before, and 8 if it is white space.
         """
-        parting = self.has_role("IE") & (self.tiles and self.space_rule)
-        barred = [self.has_role("BS"), self.has_role("ES"), parting, ~self.legal_on_space()]
+        joining = self.has_role("IE") & (self.tiles and self.space_rule)
+        barred = [self.has_role("BS"), self.has_role("ES"), joining, ~self.legal_on_space()]
         holds = np.arange(16)[:, None] >> np.arange(4) & 1
         return holds @ barred == 0
 

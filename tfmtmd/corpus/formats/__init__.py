@@ -1,27 +1,42 @@
-"""Reads a labelled file in any of the formats."""
+"""Reads a labelled file in any of the formats.
+
+A format is a module with a `parse` function, a line in `READERS`, and a rule in `detection` if it
+can be told from a file's content. `table` turns tags into spans, and `offsets` checks given spans.
+"""
 
 import dataclasses
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tfmtmd import errors
 from tfmtmd.corpus import partial
-from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
-from tfmtmd.corpus.formats import brat, columns, conllu, json_files, sheets, word_tags
-from tfmtmd.corpus.formats.column_files import parse_table
+from tfmtmd.corpus.diagnostics import Diagnostics, ReaderOptions
+from tfmtmd.corpus.formats import brat, columns, json_files, segmented, sheets, word_tags
 from tfmtmd.corpus.formats.detection import detect_format
-from tfmtmd.corpus.formats.table import Table
+from tfmtmd.corpus.formats.table import Table, name_numbers, read_tagged, read_words
 from tfmtmd.errors import UserError
 from tfmtmd.io.lines import check_lengths, read_text, split_lines
 from tfmtmd.io.records import from_memory
 from tfmtmd.text.spans import Sentence
 
-FORMATS = ("columns", "segmented", "words", "word_tag", "csv", "json", "doccano", "brat")
+Reader = Callable[[Sequence[str], ReaderOptions, Diagnostics], Table | list[Sentence]]
+"""Turns a file's lines into a table where the format has tags, and else into sentences."""
+
+READERS: dict[str, Reader] = {
+    "columns": columns.parse,
+    "segmented": segmented.parse,
+    "words": columns.parse,
+    "word_tag": word_tags.parse,
+    "csv": sheets.parse,
+    "json": json_files.parse,
+    "doccano": json_files.parse,
+    "brat": brat.parse,
+}
+FORMATS = tuple(READERS)
 
 _JSON_ARRAY = re.compile(r"[\s\ufeff]*\[\s*\{")
-_QUOTED = re.compile(r'"(?:.*"".*|.*[,;].*)"')
 
 
 def read_file(path: str | os.PathLike[str], **options: Any) -> list[Sentence]:
@@ -34,7 +49,7 @@ def read_file(path: str | os.PathLike[str], **options: Any) -> list[Sentence]:
 def read(
     path: str | os.PathLike[str], options: ReaderOptions
 ) -> tuple[list[Sentence], Diagnostics]:
-    """Returns a file's sentences and an account of how they were read. Logs nothing."""
+    """Returns a file's sentences and diagnostics of how they were read. Logs nothing."""
     content, diagnostics = open_file(path, options)
     return _sentences(content, options, diagnostics), diagnostics
 
@@ -64,8 +79,8 @@ def _sentences(
     content: Table | list[Sentence], options: ReaderOptions, diagnostics: Diagnostics
 ) -> list[Sentence]:
     if isinstance(content, Table):
-        table = columns.name_numbers(content, options.tag_names, diagnostics)
-        content = columns.read_tagged(table, diagnostics=diagnostics, may_be_partial=True)
+        table = name_numbers(content, options.tag_names, diagnostics)
+        content = read_tagged(table, diagnostics=diagnostics, may_be_partial=True)
     return partial.set_apart(content, diagnostics)
 
 
@@ -80,10 +95,15 @@ def open_file(
     if options.format == "brat" or (not options.format and brat.is_folder(diagnostics.source)):
         diagnostics.format = "brat"
     else:
-        lines = _read_lines(options, diagnostics)
+        text, diagnostics.encoding, diagnostics.compression = read_text(path, options.encoding)
+        lines = split_lines(text)
+        if not _JSON_ARRAY.match(text):  # A whole export may be one line. Its objects are limited.
+            check_lengths(lines, diagnostics.source)
+        del text
     if diagnostics.format in ("", "words"):
         diagnostics.format = detect_format(lines, options, diagnostics)
-    return _checked(_parse(lines, options, diagnostics), options, diagnostics), diagnostics
+    content = READERS[diagnostics.format](lines, options, diagnostics)
+    return _checked(content, options, diagnostics), diagnostics
 
 
 def _checked(
@@ -100,55 +120,5 @@ def _checked(
                 f"{diagnostics.source} has no tokens to be read as words. Drop format=."
             )
         diagnostics.format, diagnostics.tokens = "words", content.describe(content.token_column)
-        content = columns.read_words(content)
+        content = read_words(content)
     return content
-
-
-def _read_lines(options: ReaderOptions, diagnostics: Diagnostics) -> list[str]:
-    text, diagnostics.encoding, diagnostics.compression = read_text(
-        diagnostics.source, options.encoding
-    )
-    lines = split_lines(text)
-    if not _JSON_ARRAY.match(text):  # A whole export may be one line. Its objects are limited.
-        check_lengths(lines, diagnostics.source)
-    return lines
-
-
-def _parse(
-    lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics
-) -> Table | list[Sentence]:
-    match diagnostics.format:
-        case "brat":
-            return brat.read(options.encoding, diagnostics)
-        case "json" | "doccano":
-            return json_files.parse(lines, options, diagnostics)
-        case "csv":
-            return sheets.parse(lines, options, diagnostics)
-        case "word_tag":
-            return word_tags.parse(lines, diagnostics).choose(
-                options.token_column, options.tag_column
-            )
-        case "segmented":
-            return read_segmentation(lines, diagnostics.source)
-    table = parse_table(lines, diagnostics.source)
-    if table.is_conllu and options.format != "words":
-        table = conllu.with_names(table, options.tag_column, diagnostics)
-    table = table.choose(options.token_column, options.tag_column)
-    if not options.format and any(line.startswith('"') or '\t"' in line for line in lines):
-        for block, tokens in zip(table.blocks, table.column(table.token_column), strict=True):
-            for line, token in zip(block.lines, tokens, strict=True):
-                diagnostics.note(Notice.QUOTED, line, bool(_QUOTED.fullmatch(token[:200])))
-    return table
-
-
-def read_segmentation(
-    lines: Sequence[str], source: str, format: str = "segmented", token_column: int | None = None
-) -> list[Sentence]:
-    """Reads a sentence a line with its words parted by spaces, or (`words`) a word a row."""
-    if format == "words":
-        return columns.read_words(parse_table(lines, source).choose(token_column, None))
-    numbered = ((number, word_tags.ITEM.findall(line)) for number, line in enumerate(lines, 1))
-    sentences = [Sentence.from_words(words, number) for number, words in numbered if words]
-    if not sentences:
-        raise UserError(f"{source} holds no sentences.")
-    return sentences

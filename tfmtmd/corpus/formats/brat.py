@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tfmtmd.corpus.diagnostics import Diagnostics, Notice
+from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
 from tfmtmd.corpus.formats import offsets
 from tfmtmd.corpus.formats.offsets import Mark, Marked
 from tfmtmd.errors import UserError
@@ -23,9 +23,9 @@ _ENDINGS = ("", *compression.SUFFIXES)
 _SUFFIX = re.compile(rf"\.(ann|txt)(?:{'|'.join(map(re.escape, _ENDINGS))})\Z", re.IGNORECASE)
 
 
-def read(encoding: str | None, diagnostics: Diagnostics) -> list[Sentence]:
-    """Reads a pair, named by either file, or all pairs in and below a folder, by name."""
-    path = diagnostics.source
+def parse(_: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> list[Sentence]:
+    """Opens a pair, named by either file, or all pairs in and below a folder, by name."""
+    path, encoding = diagnostics.source, options.encoding
     diagnostics.text, diagnostics.spans = ".txt", ".ann"
     if not is_folder(path):
         return _read_pair(_partner(path, "txt"), _partner(path, "ann"), encoding, diagnostics)
@@ -96,7 +96,7 @@ def _marks(rows: list[str], of: str, diagnostics: Diagnostics) -> Iterator[Mark]
         elif row.strip():
             raise UserError(
                 f"{diagnostics.source}, {place}: {row[:60]!r} is not an annotation of brat's. "
-                "Write T1, a tab, the label, start and end parted by spaces, a tab, and the text."
+                "Write T1, a tab, the space-separated label, start and end, a tab, and the text."
             )
 
 

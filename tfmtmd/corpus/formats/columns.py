@@ -1,160 +1,145 @@
-"""Reads column files: a token a row, a blank line after each sentence."""
+"""Reads column files, such as CoNLL's: a token a row, and a blank line after each sentence."""
 
+import collections
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from tfmtmd.corpus import partial
-from tfmtmd.corpus.diagnostics import Diagnostics, Notice
-from tfmtmd.corpus.formats.table import Block, Row, Table
+from tfmtmd.corpus.diagnostics import Column, Diagnostics, Notice, ReaderOptions
+from tfmtmd.corpus.formats.table import Block, Row, Table, usual_width
 from tfmtmd.errors import UserError
 from tfmtmd.text import schemes
-from tfmtmd.text.spaces import UNSPACED
-from tfmtmd.text.spans import UNKNOWN, Sentence, Span, shared_span
 
-"""Matches a character of a script that is written without spaces between words."""
-_LIST = re.compile(r"""\[[\[{"'].*\]$""")
+_METADATA = re.compile(
+    r"# ?(?:[\w.:-]+(?: [\w.:-]+)? = |newdoc\b|newpar\b|(?:begin|end) document\b)"
+)
+# CoNLL-U's multiword ranges and empty nodes: rows that are not among a sentence's words.
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+_QUOTED = re.compile(r'"(?:.*"".*|.*[,;].*)"')
+_NUMBER = re.compile(r"[0-9]{1,9}")
 
-
-def holds_characters(sequences: Sequence[Sequence[str]]) -> bool:
-    """Tells whether the tokens are characters. One in a hundred may be longer, as emoji are."""
-    longer = sum(len(token) > 1 for tokens in sequences for token in tokens)
-    return 100 * longer <= sum(map(len, sequences))
-
-
-def join_tokens(
-    tokens: Sequence[str], spans: Sequence[Span], *, characters: bool, line: int = 0
-) -> Sentence:
-    """Makes a sentence of tokens, and of spans whose offsets count them.
-
-    Characters are run together. Words get a space between them, except beside a script that is
-    written without spaces, and between two single characters in a sentence mostly of such a script.
-    """
-    unspaced = not characters and 3 * sum(bool(UNSPACED.match(t)) for t in tokens) > len(tokens)
-    text = previous = ""
-    offsets = []
-    for token in tokens:
-        if previous and not characters and _needs_space(previous, token, unspaced):
-            text += " "
-        offsets.append((len(text), len(text) + len(token)))
-        text += token
-        previous = token
-    moved = tuple(shared_span(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in spans)
-    return Sentence(text, moved, () if characters else tuple(offsets), line)
+_CONLLU_NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_SPAN_TAG = re.compile(r"(?:^|\|)\w+=[BS]-[A-Z]")
 
 
-def _needs_space(left: str, right: str, unspaced: bool) -> bool:
-    if unspaced and len(left) == len(right) == 1:
+def parse(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> Table:
+    """Returns the file as a table whose columns are chosen."""
+    table = parse_table(lines, diagnostics.source)
+    if table.is_conllu and options.format != "words":
+        table = _with_conllu_names(table, options.tag_column, diagnostics)
+    table = table.choose(options.token_column, options.tag_column)
+    if not options.format and any(line.startswith('"') or '\t"' in line for line in lines):
+        for block, tokens in zip(table.blocks, table.column(table.token_column), strict=True):
+            for line, token in zip(block.lines, tokens, strict=True):
+                diagnostics.note(Notice.QUOTED, line, bool(_QUOTED.fullmatch(token[:200])))
+    return table
+
+
+def _split_cells(line: str, tabs: bool) -> list[str]:
+    """Cuts a line at tabs, or at runs of ASCII spaces. A token may itself be white space."""
+    line = line.rstrip(" \t")
+    if tabs:
+        return [cell.strip(" ") or cell for cell in line.split("\t")]
+    return re.findall(r"[^ \t]+", line)
+
+
+def parse_table(lines: Sequence[str], source: str) -> Table:
+    """Groups the rows between blank lines, leaving out comments and `-DOCSTART-` rows."""
+    # Most lines repeat, so each distinct one is cut once.
+    counts = collections.Counter(lines)
+    filled = [line for line in counts if line.strip(" \t") and not _METADATA.match(line)]
+    plain = [line for line in filled if not line.startswith("#")] or filled
+    if not plain:
+        raise UserError(f"{source} holds no sentences.")
+    tabs = sum(counts[line] * (1 if "\t" in line.rstrip(" \t") else -1) for line in plain) >= 0
+    widths: collections.Counter[int] = collections.Counter()
+    for line in plain:
+        widths[len(_split_cells(line, tabs))] += counts[line]
+    width = usual_width(widths)
+    unambiguous = (line for line in filled if not line.startswith("# "))
+    last_cells = {_split_cells(line, tabs)[-1] for line in unambiguous}
+    fitted = {line: _fit(line, tabs, width) for line in counts}
+
+    blocks: list[Block] = [Block()]
+    for number, line in enumerate(lines, 1):
+        if not line.strip(" \t") or line.startswith("-DOCSTART-"):
+            blocks.append(Block())
+            continue
+        cells = fitted[line]
+        if not blocks[-1] and _is_comment(line, cells, tabs, last_cells):
+            continue
+        if cells is None:
+            raise UserError(
+                f"{source}, line {number}: {line[:60]!r} has {len(_split_cells(line, tabs))} "
+                f"column(s) where the other rows have {width}, separated by "
+                f"{'tabs' if tabs else 'spaces'}. Correct the row."
+            )
+        blocks[-1].add(number, cells)
+
+    blocks = [block for block in blocks if block]
+    if width > 2:
+        words = [
+            Block(row for row in rows if not _NOT_A_WORD.fullmatch(row.cells[0])) for rows in blocks
+        ]
+        if all(words) and _is_numbered(words):
+            return Table(source, words, numbered=True)
+    return Table(source, blocks, numbered=False)
+
+
+def _fit(line: str, tabs: bool, width: int) -> list[str] | None:
+    """Returns the line's `width` cells, or None if it has another number."""
+    cells = _split_cells(line, tabs)
+    if len(cells) == width:
+        return cells
+    loose = _split_cells(line, tabs=False)
+    # A row typed with spaces in a file of tabs, as opposed to a token with a space and no tag.
+    if len(loose) == width and len(cells) == 1 and schemes.is_tag(loose[-1]):
+        return loose
+    # A row aligned with more tabs.
+    if len(filled := [cell for cell in cells if cell]) == width:
+        return filled
+    # The token is a space, in a file of spaces.
+    if not tabs and len(loose) == width - 1 and line.startswith("  "):
+        return [" ", *loose]
+    return None
+
+
+def _is_comment(line: str, cells: list[str] | None, tabs: bool, last_cells: set[str]) -> bool:
+    """Tells a comment above a sentence from a first token that starts with `#`."""
+    if _METADATA.match(line):
+        return True
+    if cells is None:
+        return line.startswith(("# ", "##")) and "\t" not in line
+    if tabs or not line.startswith("# "):
         return False
-    return not any(side.isspace() or UNSPACED.match(side) for side in (left[-1], right[0]))
+    return cells[-1] not in last_cells | {"#"} and not schemes.parse_tag(cells[-1])
 
 
-def read_tagged(
-    table: Table,
-    token_column: int | None = None,
-    tag_column: int | None = None,
-    *,
-    scheme: schemes.Scheme | None = None,
-    strict: bool = False,
-    diagnostics: Diagnostics | None = None,
-    may_be_partial: bool = False,
-) -> list[Sentence]:
-    """Reads the spans that a column of tags marks.
-
-    Args:
-        table: The file's rows.
-        token_column: Counted from 0; by default the first, or the one after the token numbers.
-        tag_column: Counted from 0; by default `table.find_tag_column()`.
-        scheme: By default recognised from the tags.
-        strict: Leave out spans that break the scheme, where conlleval would repair them.
-        diagnostics: Is told how the table was read. Without one, that is logged.
-        may_be_partial: Whether `?` may stand among span tags, for unknown.
-    """
-    tag_column = table.find_tag_column() if tag_column is None else tag_column
-    tags = table.column(tag_column)
-    token_column = table.token_column if token_column is None else token_column
-    tokens = table.column(token_column)
-    scheme = scheme or schemes.detect_scheme(tags)
-    distinct = {tag for its_tags in tags for tag in its_tags}
-    _check_tags(distinct, table.source)
-    has_unknown = partial.marks_unknown(distinct, scheme)
-    refused = {UNKNOWN} if has_unknown and not may_be_partial else set()
-    characters = holds_characters(tokens)
-
-    sentences = []
-    told = diagnostics or Diagnostics(table.source)
-    told.tokens, told.tags = table.describe(token_column), table.describe(tag_column)
-    told.scheme = scheme.value
-    for block, its_tokens, its_tags in zip(table.blocks, tokens, tags, strict=True):
-        if misfits := schemes.misfits(its_tags, scheme) | refused.intersection(its_tags):
-            row = next(row for row in block if row.cells[tag_column] in misfits)
-            raise UserError(
-                f"{table.source}, {told.place(row.line)}: {row.cells[tag_column]!r} is not a "
-                f"{scheme.value} tag like the others. Write O, or a tag such as B-PER."
-            )
-        spans, repairs = schemes.tags_to_spans(its_tags, scheme)
-        for span in repairs:
-            told.note(
-                Notice.ILL_FORMED_STRICT if strict else Notice.ILL_FORMED, block.lines[span.start]
-            )
-        if strict:
-            spans = sorted(set(spans) - set(repairs))
-        sentence = join_tokens(its_tokens, spans, characters=characters, line=block.lines[0])
-        if has_unknown and may_be_partial:
-            edges = schemes.open_edges(its_tags, spans, scheme)
-            sentence = partial.with_open_edges(sentence, *edges)
-        sentences.append(sentence)
-    if diagnostics is None:
-        told.log()
-    return sentences
+def _is_numbered(blocks: list[Block]) -> bool:
+    """Tells whether the first column counts, allowing for slips and for no restart at 1."""
+    previous = in_step = 0
+    for block in blocks:
+        for place, row in enumerate(block):
+            number = int(row.cells[0]) if _NUMBER.fullmatch(row.cells[0]) else -2
+            in_step += number == previous + 1 or (place == 0 and number in (0, 1))
+            previous = number
+    return in_step > 0.7 * sum(map(len, blocks))
 
 
-def name_numbers(table: Table, names: Mapping[str, str], diagnostics: Diagnostics) -> Table:
-    """Returns the table with `names`, if any are given, for tags that are all numbers."""
-    if not names:
-        return table
-    column = table.find_tag_column()
-    if not _are_numbers({tag for tags in table.column(column) for tag in tags}):
-        return table
-    names = {UNKNOWN: UNKNOWN, **names}
+def _with_conllu_names(table: Table, tag_column: Column, diagnostics: Diagnostics) -> Table:
+    """Names the columns, and makes one of an attribute in MISC. A word that lacks it is O."""
+    if tag_column is None and table.find_tag_column() == _CONLLU_NAMES.index("UPOS"):
+        for block in table.blocks:
+            for line, cells in block:
+                diagnostics.note(Notice.TAGS_IN_MISC, line, bool(_SPAN_TAG.search(cells[-1])))
+    if isinstance(tag_column, str) and tag_column.upper() not in _CONLLU_NAMES:
+        attribute = re.compile(rf"(?:^|\|){re.escape(tag_column)}=([^|]+)", re.IGNORECASE)
 
-    def named(row: Row) -> Row:
-        cells = row.cells.copy()
-        if (number := cells[column]) not in names:
-            raise UserError(
-                f"{table.source}, {diagnostics.place(row.line)}: the tag {number} has no name. "
-                f"Add one to relabel=, such as {number}:B-PER or {number}:O."
-            )
-        cells[column] = names[number]
-        return Row(row.line, cells)
+        def extended(row: Row) -> Row:
+            found = attribute.search(row.cells[-1])
+            return Row(row.line, [*row.cells, found[1] if found and found[1] != "_" else "O"])
 
-    diagnostics.has_numbers = True
-    blocks = [Block(map(named, block)) for block in table.blocks]
-    return dataclasses.replace(table, blocks=blocks, tags=column)
-
-
-def _are_numbers(tags: set[str]) -> bool:
-    return tags != {UNKNOWN} and all(tag.isdecimal() for tag in tags - {UNKNOWN})
-
-
-def _check_tags(tags: set[str], source: str) -> None:
-    """Refuses what would pass as bare labels, and train a model that means nothing."""
-    if _are_numbers(tags):
-        raise UserError(
-            f"{source} has numbers for tags. Write their names, such as O and B-PER, or give them "
-            "in --dataset, as in relabel=0:O,1:B-PER,2:I-PER."
-        )
-    for tag in sorted(tags):
-        if (" " in tag and all(map(schemes.parse_tag, tag.split()))) or _LIST.match(tag):
-            raise UserError(
-                f"{source} has several tags in one cell: {tag[:40]!r}. Give each token a row."
-            )
-
-
-def read_words(table: Table) -> list[Sentence]:
-    """Reads the tokens alone, as a segmentation."""
-    tokens = table.column(table.token_column)
-    return [
-        Sentence.from_words(words, block.lines[0])
-        for block, words in zip(table.blocks, tokens, strict=True)
-    ]
+        if any(attribute.search(cells[-1]) for block in table.blocks for cells in block.cells):
+            blocks = [Block(map(extended, block)) for block in table.blocks]
+            return dataclasses.replace(table, blocks=blocks, names=(*_CONLLU_NAMES, tag_column))
+    return dataclasses.replace(table, names=_CONLLU_NAMES)

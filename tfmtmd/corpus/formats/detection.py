@@ -6,16 +6,16 @@ import statistics
 from collections.abc import Iterable, Sequence
 
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
-from tfmtmd.corpus.formats import brat, sheet_rows, sheets
+from tfmtmd.corpus.formats import brat, sheets
+from tfmtmd.corpus.formats.segmented import ITEM
 from tfmtmd.corpus.formats.table import usual_width
-from tfmtmd.corpus.formats.word_tags import ITEM
 from tfmtmd.errors import UserError
 from tfmtmd.text import schemes
 from tfmtmd.text.spaces import is_spaced
 from tfmtmd.text.spans import UNKNOWN
 
 _ADVICE = (
-    "Give a token and its tag a row, a sentence a line with its words parted by spaces "
+    "Give a token and its tag a row, a sentence a line with spaces between its words "
     "(format=segmented), a word a row (format=words), JSON with spans, or brat's .ann file."
 )
 _LINES = 5000
@@ -39,7 +39,7 @@ def detect_format(lines: Sequence[str], options: ReaderOptions, diagnostics: Dia
         return "json"
     if _share(brat.SPAN.fullmatch(line) for line in filled) > 0.1:
         return "brat"
-    if sheet_rows.find_header(lines, options) or _is_sheet(filled, options):
+    if sheets.find_header(lines, options) or _is_sheet(filled, options):
         return "csv"
     if options.token_column is not None or options.tag_column is not None:
         return "columns"
@@ -56,8 +56,8 @@ def detect_format(lines: Sequence[str], options: ReaderOptions, diagnostics: Dia
         raise UserError(f"{diagnostics.source} looks like XML, which is not read. {_ADVICE}")
     if _holds_columns(filled, rows):
         return "columns"
-    unparted = _share(len(row) == 1 for row in rows)
-    if unparted == 1 or (unparted > 0.5 and sum(map(len, items)) > 5 * len(items)):
+    unspaced = _share(len(row) == 1 for row in rows)
+    if unspaced == 1 or (unspaced > 0.5 and sum(map(len, items)) > 5 * len(items)):
         raise UserError(
             f"{diagnostics.source} has no tags and next to no spaces, so nothing is labelled. "
             f"{_ADVICE}"

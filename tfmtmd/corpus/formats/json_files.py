@@ -1,17 +1,18 @@
 """Reads labelled JSON: texts with spans, as annotation tools write them, or tokens with tags."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tfmtmd import errors
 from tfmtmd.corpus.diagnostics import Column, Diagnostics, Notice, ReaderOptions
-from tfmtmd.corpus.formats import json_marks, label_studio, offsets
-from tfmtmd.corpus.formats.offsets import Marked
+from tfmtmd.corpus.formats import label_studio, offsets
+from tfmtmd.corpus.formats.offsets import Mark, Marked
 from tfmtmd.corpus.formats.table import Block, Row, Table
 from tfmtmd.errors import UserError
 from tfmtmd.io import records
-from tfmtmd.io.records import JsonObject
+from tfmtmd.io.records import Record
 from tfmtmd.text.spans import Sentence
 
 _TEXTS = ("text", "data", "sentence", "content")
@@ -24,6 +25,11 @@ _ADVICE = (
     "with token_column= and tag_column= in --dataset."
 )
 
+_STARTS = ("start", "start_offset")
+_ENDS = ("end", "end_offset")
+_LABELS = ("label", "labels", "type")
+_NAME = re.compile(r"[^\0-\x1f\ud800-\udfff]+")
+
 
 def parse(
     lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics
@@ -33,7 +39,7 @@ def parse(
 
 
 def parse_objects(
-    found: Sequence[JsonObject], options: ReaderOptions, diagnostics: Diagnostics
+    found: Sequence[Record], options: ReaderOptions, diagnostics: Diagnostics
 ) -> Table | list[Sentence]:
     """Like `parse`, for objects that are decoded already."""
     source, text_key, span_key = diagnostics.source, options.token_column, options.tag_column
@@ -50,7 +56,7 @@ def parse_objects(
     if not found:
         return []
 
-    span_keys = _keys(found, lambda v: isinstance(v, list) and any(map(json_marks.is_span, v[:1])))
+    span_keys = _keys(found, lambda v: isinstance(v, list) and any(map(_is_span, v[:1])))
     lists = _keys(found, lambda v: isinstance(v, list) and bool(v) and isinstance(v[0], str | int))
     tokens, tags = _pick(text_key, _TOKENS, lists), _pick(span_key, _TAGS, lists)
     if tokens and tags and (span_key or not span_keys):
@@ -60,7 +66,7 @@ def parse_objects(
     )
 
 
-def _accepted(found: Sequence[JsonObject], diagnostics: Diagnostics) -> Iterator[JsonObject]:
+def _accepted(found: Sequence[Record], diagnostics: Diagnostics) -> Iterator[Record]:
     """Leaves out what Prodigy does not hold to be a fully annotated text."""
     for record in found:
         if record.fields.get("answer") in ("reject", "ignore"):
@@ -71,7 +77,7 @@ def _accepted(found: Sequence[JsonObject], diagnostics: Diagnostics) -> Iterator
             yield record
 
 
-def _keys(found: Sequence[JsonObject], fits: Callable[[Any], bool] = lambda _: True) -> list[str]:
+def _keys(found: Sequence[Record], fits: Callable[[Any], bool] = lambda _: True) -> list[str]:
     return list({key: None for r in found for key, value in r.fields.items() if fits(value)})
 
 
@@ -80,7 +86,7 @@ def _pick(chosen: Column, usual: Sequence[str], keys: Sequence[str]) -> str | No
 
 
 def _span_key(
-    found: Sequence[JsonObject], chosen: Column, filled: list[str], diagnostics: Diagnostics
+    found: Sequence[Record], chosen: Column, filled: list[str], diagnostics: Diagnostics
 ) -> str:
     keys, source = _keys(found), diagnostics.source
     if chosen in keys:
@@ -104,18 +110,17 @@ def _span_key(
     raise UserError(f"{source} has no spans or tags under {str(keys)[:200]}. {_ADVICE}")
 
 
-def _has_predictions(record: JsonObject) -> bool:
-    spans = record.fields.get("spans")
-    first = spans[0] if isinstance(spans, list) and spans else None
-    return json_marks.is_span(first) and isinstance(first, dict) and "task" in first
+def _has_predictions(record: Record) -> bool:
+    first = _first_span(record, "spans")
+    return _is_span(first) and isinstance(first, dict) and "task" in first
 
 
-def _of_tool(record: JsonObject) -> list[str]:
+def _of_tool(record: Record) -> list[str]:
     """Returns the keys under which a record has a list of spans that `tag` did not write."""
     return [key for key in _SPANS if key != "spans" and isinstance(record.fields.get(key), list)]
 
 
-def _text_key(found: Sequence[JsonObject], chosen: Column, span_key: str, source: str) -> str:
+def _text_key(found: Sequence[Record], chosen: Column, span_key: str, source: str) -> str:
     """Takes the chosen key, a usual one, or else the one whose text the spans quote."""
     keys = _keys(found, lambda value: isinstance(value, str))
     if key := _pick(chosen, _TEXTS, keys):
@@ -123,9 +128,8 @@ def _text_key(found: Sequence[JsonObject], chosen: Column, span_key: str, source
     if chosen:
         raise errors.unknown(f"token_column of {source}", chosen, keys)
     for record in found:
-        spans = record.fields.get(span_key)
-        if isinstance(spans, list) and spans and isinstance(spans[0], dict):
-            quote = str(spans[0].get("text", ""))
+        if isinstance(first := _first_span(record, span_key), dict):
+            quote = str(first.get("text", ""))
             keys = [key for key in keys if quote in str(record.fields.get(key))] or keys
     if len(keys) != 1:
         raise UserError(f"{source} has no key that is clearly its text. {_ADVICE}")
@@ -133,19 +137,17 @@ def _text_key(found: Sequence[JsonObject], chosen: Column, span_key: str, source
 
 
 def _sentences(
-    found: Sequence[JsonObject], span_key: str, options: ReaderOptions, diagnostics: Diagnostics
+    found: Sequence[Record], span_key: str, options: ReaderOptions, diagnostics: Diagnostics
 ) -> list[Sentence]:
     text_key = _text_key(found, options.token_column, span_key, diagnostics.source)
     diagnostics.text, diagnostics.spans = repr(text_key), repr(span_key)
-    texts = json_marks.of_one_task(
-        _marked(found, text_key, span_key, diagnostics), options, diagnostics
-    )
+    texts = _of_one_task(_marked(found, text_key, span_key, diagnostics), options, diagnostics)
     chosen = options.tag_column
     if chosen not in (None, span_key, diagnostics.task):
         raise errors.unknown(f"tag_column of {diagnostics.source}", chosen, _keys(found))
 
     counting = offsets.UTF16 if options.format == "doccano" else offsets.CODE_POINTS
-    if not options.format and any(_is_like_doccano(r.fields.get(span_key)) for r in found):
+    if not options.format and any(_is_like_doccano(_first_span(r, span_key)) for r in found):
         is_export = any(key in found[0].fields for key in _OF_DOCCANO)
         usual = offsets.UTF16 if is_export else offsets.CODE_POINTS
         counting = offsets.likelier_counting(texts, diagnostics, usual)
@@ -153,7 +155,7 @@ def _sentences(
 
 
 def _marked(
-    found: Sequence[JsonObject], text_key: str, span_key: str, diagnostics: Diagnostics
+    found: Sequence[Record], text_key: str, span_key: str, diagnostics: Diagnostics
 ) -> list[Marked]:
     texts: dict[object, Marked] = {}
     for line, place, fields in found:
@@ -169,17 +171,21 @@ def _marked(
             key = text if "_input_hash" in fields else len(texts)
             diagnostics.note(Notice.MERGED, place, key in texts)
             marked = texts.setdefault(key, Marked(text, [], line, place))
-            marked.marks.extend(json_marks.read_marks(spans or [], place, diagnostics))
+            marked.marks.extend(_read_marks(spans or [], place, diagnostics))
     return list(texts.values())
 
 
-def _is_like_doccano(spans: Any) -> bool:
-    first = spans[0] if isinstance(spans, list) and spans else None
-    return isinstance(first, list) or (isinstance(first, dict) and "start_offset" in first)
+def _first_span(record: Record, key: str) -> Any:
+    spans = record.fields.get(key)
+    return spans[0] if isinstance(spans, list) and spans else None
+
+
+def _is_like_doccano(span: Any) -> bool:
+    return isinstance(span, list) or (isinstance(span, dict) and "start_offset" in span)
 
 
 def _table(
-    found: Sequence[JsonObject], token_key: str, tag_key: str, diagnostics: Diagnostics
+    found: Sequence[Record], token_key: str, tag_key: str, diagnostics: Diagnostics
 ) -> Table:
     blocks = []
     for record in found:
@@ -199,7 +205,7 @@ def _table(
     return Table(diagnostics.source, blocks, names=(token_key, tag_key), tokens=0, tags=1)
 
 
-def _strings(record: JsonObject, key: str, source: str) -> list[str]:
+def _strings(record: Record, key: str, source: str) -> list[str]:
     values = record.fields.get(key)
     if not isinstance(values, list) or any(type(v) not in (str, int) or v == "" for v in values):
         raise UserError(
@@ -207,3 +213,73 @@ def _strings(record: JsonObject, key: str, source: str) -> list[str]:
             "empty. Correct it."
         )
     return list(map(str, values))
+
+
+def _is_span(value: Any) -> bool:
+    """Tells whether `value` is meant as a span, well formed or not."""
+    if isinstance(value, dict):
+        return _field(value, _STARTS) is not None and _field(value, _LABELS) is not None
+    return isinstance(value, list) and len(value) == 3 and _offset(value[0]) is not None
+
+
+def _read_marks(values: Any, place: str, diagnostics: Diagnostics) -> Iterator[Mark]:
+    """Reads a list of `[start, end, label]`, or of objects with such keys."""
+    for value in values if isinstance(values, list) else [values]:
+        fields = {}
+        if isinstance(value, dict):
+            fields = value
+        elif _is_span(value):
+            fields = dict(zip(("start", "end", "label"), value, strict=True))
+        start, end = (_offset(_field(fields, keys)) for keys in (_STARTS, _ENDS))
+        labels = _field(fields, _LABELS)
+        if start is None or end is None or start > end:
+            raise UserError(
+                f"{diagnostics.source}, {place}: {value!r:.80} is not a span. In a list, write "
+                '[0, 4, "LOC"] or {"start": 0, "end": 4, "label": "LOC"}, the end after the start.'
+            )
+        if fields.get("answer", "accept") != "accept":
+            diagnostics.note(Notice.NOT_ACCEPTED, place)
+            continue
+        quote, task = (x if isinstance(x, str) else None for x in map(fields.get, ("text", "task")))
+        diagnostics.note(Notice.NOT_A_SPAN, place, labels == [])
+        for label in labels if isinstance(labels, list) else [labels]:
+            if not (isinstance(label, str) and _NAME.fullmatch(label.strip())):
+                raise UserError(
+                    f"{diagnostics.source}, {place}: {value!r:.80} has no name for a label. Write "
+                    "one, such as LOC. From an old doccano, export with text labels."
+                )
+            yield Mark(((start, end),), label.strip(), place, quote or None, task)
+
+
+def _of_one_task(
+    texts: Sequence[Marked], options: ReaderOptions, diagnostics: Diagnostics
+) -> list[Marked]:
+    """Keeps the spans of the wanted task, or of the only one, and those that name none."""
+    marks = [mark for marked in texts for mark in marked.marks if mark.task]
+    tasks = {str(mark.task) for mark in marks}
+    if not tasks:
+        return list(texts)
+    alike = {mark.task for mark in marks if mark.label in options.labels}
+    fitting = tasks & {options.tag_column} or tasks & {options.task} or tasks & alike or tasks
+    if len(fitting) > 1:
+        raise UserError(
+            f"{diagnostics.source} has spans of several tasks: {', '.join(sorted(fitting))}. Run "
+            "tag with --task or, if the file is in a --dataset, name one there with tag_column=."
+        )
+    (diagnostics.task,) = fitting
+    if options.task and diagnostics.task not in (options.task, options.tag_column):
+        diagnostics.note(Notice.OTHER_TASK, marks[0].place, len(marks))
+    return [
+        marked._replace(marks=[m for m in marked.marks if not m.task or m.task == diagnostics.task])
+        for marked in texts
+    ]
+
+
+def _field(fields: dict[str, Any], keys: Sequence[str]) -> Any:
+    return next((fields[key] for key in keys if key in fields), None)
+
+
+def _offset(value: Any) -> int | None:
+    """Takes 4, and the 4.0 and "4" that tables of data make of it."""
+    found = not isinstance(value, list | dict) and re.fullmatch(r"(\d{1,12})(\.0)?", str(value))
+    return int(found[1]) if found else None

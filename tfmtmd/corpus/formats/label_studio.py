@@ -6,21 +6,19 @@ from typing import Any
 from tfmtmd import errors
 from tfmtmd.corpus.diagnostics import Column, Diagnostics, Notice
 from tfmtmd.errors import UserError
-from tfmtmd.io.records import JsonObject
+from tfmtmd.io.records import Record
 
 SPANS = "annotations"
 """The key under which `flatten` puts a task's spans."""
 
 
-def is_task(record: JsonObject) -> bool:
+def is_task(record: Record) -> bool:
     """Tells a task of the full export, which holds its text under `data`."""
     fields = record.fields
     return isinstance(fields.get("data"), dict) and not isinstance(fields.get("text"), str)
 
 
-def flatten(
-    tasks: Sequence[JsonObject], control: Column, diagnostics: Diagnostics
-) -> list[JsonObject]:
+def flatten(tasks: Sequence[Record], control: Column, diagnostics: Diagnostics) -> list[Record]:
     """Takes one annotation of each task. `control` names the only `<Labels>` to be read."""
     records, controls, targets = [], set[str](), set[str]()
     for task in tasks:
@@ -52,10 +50,10 @@ def flatten(
 
 
 def latest(
-    records: Sequence[JsonObject], text_keys: Sequence[str], diagnostics: Diagnostics
-) -> list[JsonObject]:
+    records: Sequence[Record], text_keys: Sequence[str], diagnostics: Diagnostics
+) -> list[Record]:
     """Keeps one record of each task in JSON-MIN, which has one for every annotation."""
-    by_task: dict[object, JsonObject] = {}
+    by_task: dict[object, Record] = {}
     for record in records:
         fields = record.fields
         key = record.place
@@ -74,7 +72,7 @@ def _rank(annotation: dict[str, Any]) -> tuple[bool, str]:
 
 
 def _labelling(
-    results: list[dict[str, Any]], control: Column, task: JsonObject, diagnostics: Diagnostics
+    results: list[dict[str, Any]], control: Column, task: Record, diagnostics: Diagnostics
 ) -> Iterator[dict[str, Any]]:
     for result in results:
         value = result.get("value")
@@ -85,7 +83,7 @@ def _labelling(
 
 
 def _objects(
-    fields: dict[str, Any], key: str, task: JsonObject, diagnostics: Diagnostics
+    fields: dict[str, Any], key: str, task: Record, diagnostics: Diagnostics
 ) -> list[dict[str, Any]]:
     values = fields.get(key) or []
     if not (isinstance(values, list) and all(isinstance(value, dict) for value in values)):
@@ -93,7 +91,7 @@ def _objects(
     return values
 
 
-def _damaged(task: JsonObject, key: str, diagnostics: Diagnostics) -> UserError:
+def _damaged(task: Record, key: str, diagnostics: Diagnostics) -> UserError:
     return UserError(
         f"{diagnostics.source}, {task.place}: {key!r} is not as Label Studio writes it. "
         "Export the project again as JSON."

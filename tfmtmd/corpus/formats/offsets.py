@@ -113,18 +113,11 @@ def settle(marked: Marked, diagnostics: Diagnostics, counting: Counting = CODE_P
     for place in places.values():
         diagnostics.note(Notice.OVERLAP, place)
     if unknown:  # It gives way to what is known, so it may be drawn around labelled spans.
-        parts = (part for each in _merged(unknown) for part in partial.outside(*each, kept))
+        parts = (
+            part for each in flattening.merged(unknown) for part in partial.outside(*each, kept)
+        )
         kept = tuple(sorted([*kept, *(Span(*part, UNKNOWN) for part in parts)]))
     return Sentence(marked.text, kept, line=marked.line)
-
-
-def _merged(stretches: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for start, end in sorted(stretches):
-        if merged and start < merged[-1][1]:
-            start, end = merged[-1][0], max(merged.pop()[1], end)
-        merged.append((start, end))
-    return merged
 
 
 def likelier_counting(
@@ -184,8 +177,8 @@ def _locate(marked: Marked, diagnostics: Diagnostics, counting: Counting) -> lis
         problem = f"is {mark.quote[:40]!r}, but the text has {text[start:end][:40]!r} there"
     raise UserError(
         f"{diagnostics.source}, {mark.place}: the {mark.label} span from {start} {problem}. "
-        "Offsets "
-        "count from 0, the end is exclusive, and an edit to the text moves them. Correct the span."
+        "Offsets count from 0, the end is exclusive, and an edit to the text moves them. "
+        "Correct the span."
     )
 
 
@@ -199,7 +192,7 @@ def _misquotes(text: str, mark: Mark) -> bool:
 
 
 def _joined(text: str, fragments: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Joins fragments that only white space parts, as brat cuts a span at each line end."""
+    """Joins fragments with only white space between, as brat cuts a span at each line end."""
     joined: list[tuple[int, int]] = []
     for start, end in sorted(fragments):
         if joined and not text[joined[-1][1] : start].strip():

@@ -1,15 +1,17 @@
-"""Reads CSV or TSV from a spreadsheet: a token a row, and sentences parted by ids or empty rows."""
+"""Reads CSV or TSV from a spreadsheet: a token a row, and ids or empty rows between sentences."""
 
+import collections
 import dataclasses
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
-from tfmtmd.corpus.formats import sheet_rows
-from tfmtmd.corpus.formats.table import Block, Row, Table
+from tfmtmd.corpus.formats.table import Block, Row, Table, usual_width
 from tfmtmd.errors import UserError
-from tfmtmd.io.records import plain_name
+from tfmtmd.io import records
+from tfmtmd.io.records import DELIMITERS, plain_name
+from tfmtmd.text import schemes
 from tfmtmd.text.spaces import squeezed
 
 _SENTENCE_NAME = re.compile(r"(?:sentence|sent|句子?)(?:id|idx|index|no|nr|num|number|编号)?|sid")
@@ -22,13 +24,20 @@ _REWRITTEN = re.compile(
 )
 _LONGEST_SENTENCE = 200
 
+_TOKEN_NAMES = ("token", "tokens", "word", "words", "form", "char", "character", "text", "词", "字")
+_TAG_NAMES = (
+    *("nertag", "nertags", "ner", "tag", "tags", "label", "labels", "bio", "iob", "entity"),
+    *("标签", "upos", "postag", "pos", "词性"),
+)
+_EXCEL_HINT = re.compile(r'"?sep=."?')
+
 
 def parse(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> Table:
     """Returns the sheet as a table whose columns are chosen."""
-    names, rows = sheet_rows.read_rows(lines, options, diagnostics)
+    names, rows = _read_rows(lines, options, diagnostics)
     whole = Table(diagnostics.source, _as_one_block(rows), names=names)
     sheet = _with_columns(whole.choose(options.token_column, options.tag_column))
-    # A row that parts two sentences may still have an id, a row number or a note.
+    # A row between two sentences may still have an id, a row number or a note.
     rows = [row if _has_token(row, sheet) else Row(row.line, []) for row in rows]
     sheet = dataclasses.replace(sheet, blocks=_as_one_block(rows))
     _check(sheet, diagnostics)
@@ -36,7 +45,7 @@ def parse(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics
     (filled,) = sheet.blocks
     blocks = list(_blocks(filled, _first_lines(sheet, rows)))
     if len(blocks) == 1 and len(filled) > _LONGEST_SENTENCE:
-        diagnostics.note(Notice.UNPARTED, filled.lines[0], len(filled))
+        diagnostics.note(Notice.ONE_SENTENCE, filled.lines[0], len(filled))
     return dataclasses.replace(sheet, blocks=blocks)
 
 
@@ -57,16 +66,16 @@ def _with_columns(sheet: Table) -> Table:
         return (names.index(name) for name in usual if name in names)
 
     last = len(columns) - 1
-    likely = [*named(sheet_rows.TAG_NAMES), *range(last, -1, -1)]
-    words = {sheet.tokens, *named(sheet_rows.TOKEN_NAMES)}
+    likely = [*named(_TAG_NAMES), *range(last, -1, -1)]
+    words = {sheet.tokens, *named(_TOKEN_NAMES)}
     tagged = (index for index in likely if index not in words and sheet.holds_tags(index))
-    tags = _first(sheet.tags, next(tagged, likely[0]))
+    tags = next(tagged, likely[0]) if sheet.tags is None else sheet.tags
     others = [i for i, cells in enumerate(columns) if i != tags and any(cells)]
     if not others:
         raise UserError(f"{sheet.source} has one column. Each row needs a token and its tag.")
     free = (i for i in others if not holds_ids(columns[i]) and not _counts(columns[i]))
-    tokens = _first(sheet.tokens, *named(sheet_rows.TOKEN_NAMES), next(free, others[-1]))
-    return sheet.choose(tokens, tags)
+    tokens = next(itertools.chain(named(_TOKEN_NAMES), free), others[-1])
+    return sheet.choose(tokens if sheet.tokens is None else sheet.tokens, tags)
 
 
 def _first_lines(sheet: Table, rows: Sequence[Row]) -> set[int]:
@@ -77,8 +86,8 @@ def _first_lines(sheet: Table, rows: Sequence[Row]) -> set[int]:
         name = plain_name(sheet.names[index]) if sheet.names else ""
         is_sentence = bool(_SENTENCE_NAME.fullmatch(name)) and any(cells)
         are_ids = is_sentence or bool(_DOCUMENT_NAME.fullmatch(name))
-        may_part = are_ids or name == "id" or index < sheet.token_column
-        if may_part and index not in (sheet.tokens, sheet.tags):
+        may_separate = are_ids or name == "id" or index < sheet.token_column
+        if may_separate and index not in (sheet.tokens, sheet.tags):
             starts.update(itertools.compress(filled.lines, _starts(cells, are_ids)))
             has_ids |= is_sentence
     after_gaps = {row.line for above, row in itertools.pairwise(rows) if not above.cells}
@@ -115,10 +124,6 @@ def _blocks(rows: Block, starts: set[int]) -> Iterator[Block]:
         yield Block(map(Row, rows.lines[start:end], rows.cells[start:end]))
 
 
-def _first(*indices: int | None) -> int:
-    return next(index for index in indices if index is not None)
-
-
 def _check(sheet: Table, diagnostics: Diagnostics) -> None:
     """Looks for rows that are not tokens, and for what a spreadsheet has done to those that are."""
     (tokens,), lines = sheet.column(sheet.token_column), sheet.blocks[0].lines
@@ -136,3 +141,112 @@ def _check(sheet: Table, diagnostics: Diagnostics) -> None:
         )
     for line, token in zip(lines, tokens, strict=True):
         diagnostics.note(Notice.REWRITTEN, line, bool(_REWRITTEN.fullmatch(token)))
+
+
+def find_header(lines: Sequence[str], options: ReaderOptions) -> tuple[int, str] | None:
+    """Returns the index and the delimiter of a line that names both tokens and tags.
+
+    One name is enough if the user chose it. A line that starts with a number is a token's row.
+    """
+    columns = options.token_column, options.tag_column
+    chosen = {plain_name(column) for column in columns if isinstance(column, str)}
+    wanted = [{*usual, *chosen} for usual in (_TOKEN_NAMES, _TAG_NAMES)]
+    for index, delimiter in records.find_headers(lines, wanted):
+        if any(map(_ends_in_tag, lines[:index])):
+            break
+        first, *others = lines[index].split(delimiter)
+        is_row = first.isdecimal() or first.startswith("# ")
+        if others and not is_row and _heads_rows(lines, index, delimiter):
+            return index, delimiter
+    return None
+
+
+def _ends_in_tag(line: str) -> bool:
+    last_cells = (line.rpartition(mark)[2] for mark in DELIMITERS if mark in line)
+    return not line.startswith("# ") and any(map(schemes.parse_tag, last_cells))
+
+
+def _heads_rows(lines: Sequence[str], index: int, delimiter: str) -> bool:
+    """Tells whether there are rows below a line, and none above it."""
+
+    def filled(line: str) -> int:
+        return sum(bool(cell.strip()) for cell in line.split(delimiter))
+
+    below = [delimiter in line for line in lines[index + 1 : index + 50] if line.strip()]
+    is_first = all(
+        filled(line) != filled(lines[index]) for line in lines[:index] if line[:1] != "#"
+    )
+    return is_first and 2 * sum(below) >= len(below)
+
+
+def _read_rows(
+    lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics
+) -> tuple[tuple[str, ...], list[Row]]:
+    """Returns the header, if there is one, and the rows below it. An empty row has no cells."""
+    header = find_header(lines, options)
+    commonest = max(DELIMITERS, key=lambda mark: sum(mark in line for line in lines[:5000]))
+    start, delimiter = header or (0, commonest)
+    if not header and lines and _EXCEL_HINT.fullmatch(lines[0]):
+        start = 1
+    for number, line in enumerate(lines[:start], 1):
+        is_title = line.strip(" " + DELIMITERS) and not _EXCEL_HINT.fullmatch(line)
+        diagnostics.note(Notice.TITLE, number, bool(is_title))
+
+    rows = _cut(lines, start, delimiter, diagnostics.source)
+    if not (filled := [row for row in rows if row.cells]):
+        raise UserError(f"{diagnostics.source} holds no sentences.")
+    widths = collections.Counter(len(row.cells) for row in filled)
+    width = usual_width(widths)
+    names: list[str] = []
+    if header or _is_header(filled):
+        names, width = filled[0].cells, max(width, len(filled[0].cells))
+        diagnostics.note(Notice.TITLE, filled[0].line, not header)
+    for number, cells in filled:
+        if len(cells) > width:
+            raise UserError(
+                f"{diagnostics.source}, line {number}: {len(cells)} cells where the other rows "
+                f"have {width}. Put double quotes around a token that holds {delimiter!r}."
+            )
+        cells += [""] * (width - len(cells))
+    # Files that were joined repeat their header.
+    return tuple(names), [Row(row.line, []) if row.cells == names else row for row in rows]
+
+
+def _cut(lines: Sequence[str], start: int, delimiter: str, source: str) -> list[Row]:
+    """Cuts as a spreadsheet does, unless it is a file of tabs in which quotes are plain text."""
+    padded = 2 * sum(f'{delimiter} "' in line for line in lines) > len(lines)
+    try:
+        rows = records.quoted_rows(lines, start, delimiter, source, skip_spaces=padded)
+        for line, cells in rows:
+            own_lines = lines[line - 1 : line + "".join(cells).count("\n")]
+            if _swallows_rows(cells, delimiter, own_lines):
+                raise UserError(
+                    f"{source}, line {line}: a lone double quote swallows the rows below it. "
+                    'Put double quotes around that token, and write the one inside it as "".'
+                )
+    except UserError:
+        if delimiter != "\t":
+            raise
+        rows = [(number, x.split("\t")) for number, x in enumerate(lines[start:], start + 1)]
+    return [Row(line, _trimmed(cells)) for line, cells in rows]
+
+
+def _swallows_rows(cells: Sequence[str], delimiter: str, own_lines: Sequence[str]) -> bool:
+    """Tells a cell of several lines, such as a note, from rows between two stray quotes."""
+    widths = {line.count(delimiter) for line in own_lines if line.strip()}
+    are_rows = len(own_lines) > 1 and len(widths) == 1
+    return are_rows or any(cell.startswith(delimiter) and "\n" in cell for cell in cells)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return [cell.strip(" \xa0") or cell for cell in cells]
+
+
+def _is_header(rows: Sequence[Row]) -> bool:
+    """Tells a header of unusual names by the word above a column of tags."""
+    first, *below = (row.cells for row in rows[:50])
+    has_tags = below and all(any(map(schemes.is_tag, cells)) for cells in below)
+    has_names = len(first) > 1 and len(first[-1]) > 1 and not any(map(schemes.parse_tag, first))
+    return bool(has_tags and has_names)

@@ -4,27 +4,26 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from tfmtmd.corpus.diagnostics import Diagnostics, Notice
+from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
+from tfmtmd.corpus.formats.segmented import ITEM
 from tfmtmd.corpus.formats.table import Block, Row, Table
 from tfmtmd.errors import UserError
 from tfmtmd.text.spaces import is_spaced
 
-ITEM = re.compile("[^ \t\u3000]+")
-
 _SEPARATORS = "/_|,"
 _SPAN_TAG = re.compile(r"_(?=[BIESLUM]-.)")
 # People's Daily starts a line with an id, and brackets compounds: `[中央/n 电视台/n]nt`.
-_PARAGRAPH_ID = re.compile(r"\A\d{8}-\d\d-\d{3}-\d{3}/m")
+PARAGRAPH_ID = re.compile(r"\A\d{8}-\d\d-\d{3}-\d{3}/m")
 _COMPOUND_END = re.compile(r"(?<=[A-Za-z])\]/?[A-Za-z]+\Z")
 _OUTSIDE = ("O", "o")
 
 
-def parse(lines: Sequence[str], diagnostics: Diagnostics) -> Table:
+def parse(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> Table:
     """Returns a table of words and tags."""
-    items = [ITEM.findall(_PARAGRAPH_ID.sub("", line)) for line in lines]
+    items = [ITEM.findall(PARAGRAPH_ID.sub("", line)) for line in lines]
     sample = list(itertools.islice(itertools.chain(*items), 5000))
     separator = max(_SEPARATORS, key=lambda mark: sum(mark in item[1:-1] for item in sample))
-    has_rows = all(len(its) < 2 for its in items)  # Then blank lines part the sentences.
+    has_rows = all(len(its) < 2 for its in items)  # Then blank lines separate the sentences.
 
     blocks = [Block()]
     for number, its_items in enumerate(items, 1):
@@ -37,14 +36,14 @@ def parse(lines: Sequence[str], diagnostics: Diagnostics) -> Table:
             if not word or not tag:
                 raise UserError(
                     f"{diagnostics.source}, line {number}: {item[:60]!r} is not a word with its "
-                    "tag, "
-                    f"such as Oslo{separator}B-LOC. Give it one, and put no space inside a word."
+                    f"tag, such as Oslo{separator}B-LOC. Give it one, and put no space in a word."
                 )
             blocks[-1].add(number, [word, tag])
     blocks = [block for block in blocks if block]
     if _holds_phrases(blocks):
         blocks = [Block(_characters(block)) for block in blocks]
-    return Table(diagnostics.source, blocks, names=("word", "tag"), tokens=0, tags=1)
+    table = Table(diagnostics.source, blocks, names=("word", "tag"), tokens=0, tags=1)
+    return table.choose(options.token_column, options.tag_column)
 
 
 def _unbracketed(items: list[str], line: int, diagnostics: Diagnostics) -> list[str]:

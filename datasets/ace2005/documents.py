@@ -1,14 +1,15 @@
-"""Reads a document of ACE 2005: its text from the `.sgm`, its mentions from the `.apf.xml`."""
+"""Reads a document of ACE 2005, an `.sgm` and its `.apf.xml`, as sentences with mentions."""
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from tfmtmd.corpus.raw import gigaword, xml_fields
 from tfmtmd.errors import UserError
 from tfmtmd.io import lines
+from tfmtmd.text import flattening
 from tfmtmd.text.spaces import trimmed
 
 RESTORE = "Replace the document's files with those that the LDC distributes."
@@ -17,6 +18,21 @@ _ENTITY = "document/entity"
 _TAG = re.compile(r"(<[^>]+>)")
 _OFFSET = re.compile(r"[0-9]{1,9}")
 _METADATA = re.compile(r"<(DOCID|DOCNO|DOCTYPE|DATETIME|ENDTIME|POSTDATE)\b")
+
+_PIECE = re.compile(r"(?P<space>\s+)|&#?\w+;|.")
+
+_ABBREVIATIONS = (
+    "mr mrs ms dr prof rev sen rep gov gen brig adm cmdr col maj capt lt sgt cpl pfc pvt spc jr sr "
+    "st mt ft inc corp co ltd bros vs jan feb aug sept oct nov dec calif fla"
+)
+_CUT = re.compile(
+    rf"""
+    (?P<abbreviation> (?<![\w'’&;]) (?: [^\W\d_] | {"|".join(_ABBREVIATIONS.split())} ) \. )
+    | [.?!] ["'’”)\]]* (?=\s)
+    | \n [^\S\n]* \n
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 class Mention(NamedTuple):
@@ -118,3 +134,58 @@ def _locate(mention: ElementTree.Element, part: str, text: str, place: str) -> t
 def _plain(text: str) -> list[str]:
     """Undoes what XML changes in a quotation: entities and line ends."""
     return gigaword.unescape(text).split()
+
+
+class MentionedText(NamedTuple):
+    """A sentence, and its mentions in the order of their file, with offsets into `text`."""
+
+    text: str
+    mentions: list[Mention]
+
+
+def read_sentences(document: Document) -> Iterator[MentionedText]:
+    """Yields each sentence with its entities decoded and each run of white space as one space.
+
+    Every mention lies whole in one sentence: those that it would cross are joined.
+    """
+    sentences = [
+        sentence
+        for passage in document.passages
+        for sentence in split_sentences(document.text, *passage)
+    ]
+    reaches = [(min(*m.head, *m.extent), max(*m.head, *m.extent)) for m in document.mentions]
+    for start, end in flattening.merged(sentences + reaches):
+        inside = [mention for mention in document.mentions if start <= mention.head[0] < end]
+        yield _as_plain_text(document.text[start:end], start, inside)
+
+
+def _as_plain_text(written: str, offset: int, mentions: Sequence[Mention]) -> MentionedText:
+    """Rewrites the stretch of a document that starts at `offset`, and moves its mentions along."""
+    text = ""
+    places: list[tuple[int, int]] = []  # For each written character, where in `text` it went.
+    for piece in _PIECE.finditer(written):
+        plain = " " if piece["space"] else gigaword.unescape(piece[0])
+        if plain == piece[0]:
+            places += [(at, at + 1) for at in range(len(text), len(text) + len(plain))]
+        else:
+            places += [(len(text), len(text) + len(plain))] * len(piece[0])
+        text += plain
+
+    def move(start: int, end: int) -> tuple[int, int]:
+        return places[start - offset][0], places[end - 1 - offset][1]
+
+    moved = [m._replace(head=move(*m.head), extent=move(*m.extent)) for m in mentions]
+    return MentionedText(text, moved)
+
+
+def split_sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Yields (start, end) of each sentence in `text[start:end]`, without white space around it.
+
+    A sentence ends at a blank line, and at `.`, `?` or `!` with any closing quotes or brackets
+    before white space. The full stop of a single letter or a common abbreviation ends none. The
+    rule also serves transcripts in lower case.
+    """
+    cuts = [cut.end() for cut in _CUT.finditer(text, start, end) if not cut["abbreviation"]]
+    for first, last in zip([start, *cuts], [*cuts, end], strict=True):
+        if text[first:last].strip():
+            yield trimmed(text, first, last)
