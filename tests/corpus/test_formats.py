@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tfmtmd import UserError
+from tfmtmd.corpus import formats
 from tfmtmd.corpus.formats import read_file
 from tfmtmd.text.spans import Sentence, split_by_position
 
@@ -219,3 +220,15 @@ def test_a_character_file_with_some_words_gains_no_spaces(read):
 def test_a_spaced_script_is_segmented_only_with_a_warning(read, caplog):
     assert read("it rains\nso we stay in\nall day long\n")[0].mentions() == ["it", "rains"]
     assert "format=segmented" in caplog.text
+
+
+def test_a_new_format_is_a_line_in_the_table(tmp_path, monkeypatch):
+    def parse(lines, options, diagnostics):
+        return [Sentence.from_words(line.split("~")) for line in lines if line]
+
+    reader = formats.Reader(parse, matches=lambda lines, options: "~" in lines[0])
+    monkeypatch.setitem(formats.READERS, "tildes", reader)
+    (tmp_path / "data").write_text("下雨~了\n", "utf-8")
+    for format in (None, "tildes"):
+        (sentence,) = read_file(tmp_path / "data", format=format)
+        assert sentence.mentions() == ["下雨", "了"]

@@ -1,38 +1,48 @@
 """Reads a labelled file in any of the formats.
 
-A format is a module with a `parse` function, a line in `READERS`, and a rule in `detection` if it
-can be told from a file's content. `table` turns tags into spans, and `offsets` checks given spans.
+A format is a module and a line in `READERS`. `table` turns its tags into spans, or `offsets` checks
+the spans that it gives.
 """
 
 import dataclasses
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfmtmd import errors
 from tfmtmd.corpus import partial
 from tfmtmd.corpus.diagnostics import Diagnostics, ReaderOptions
-from tfmtmd.corpus.formats import brat, columns, json_files, segmented, sheets, word_tags
-from tfmtmd.corpus.formats.detection import detect_format
+from tfmtmd.corpus.formats import brat, columns, detection, json_files, segmented, sheets, word_tags
 from tfmtmd.corpus.formats.table import Table, name_numbers, read_tagged, read_words
 from tfmtmd.errors import UserError
 from tfmtmd.io.lines import check_lengths, read_text, split_lines
 from tfmtmd.io.records import from_memory
 from tfmtmd.text.spans import Sentence
 
-Reader = Callable[[Sequence[str], ReaderOptions, Diagnostics], Table | list[Sentence]]
-"""Turns a file's lines into a table where the format has tags, and else into sentences."""
 
-READERS: dict[str, Reader] = {
-    "columns": columns.parse,
-    "segmented": segmented.parse,
-    "words": columns.parse,
-    "word_tag": word_tags.parse,
-    "csv": sheets.parse,
-    "json": json_files.parse,
-    "doccano": json_files.parse,
-    "brat": brat.parse,
+class Reader(NamedTuple):
+    """How a format is read and recognised.
+
+    Attributes:
+        parse: Turns a file's lines into a table where the format has tags, and else into sentences.
+        matches: Tells whether lines, not all blank, are in the format. The first match in `READERS`
+            wins. Without it, the format is read if the user or `detection.plain_format` names it.
+    """
+
+    parse: Callable[[Sequence[str], ReaderOptions, Diagnostics], Table | list[Sentence]]
+    matches: Callable[[Sequence[str], ReaderOptions], bool] | None = None
+
+
+READERS = {
+    "columns": Reader(columns.parse),
+    "segmented": Reader(segmented.parse),
+    "words": Reader(columns.parse),
+    "word_tag": Reader(word_tags.parse),
+    "json": Reader(json_files.parse, json_files.matches),
+    "doccano": Reader(json_files.parse),
+    "brat": Reader(brat.parse, brat.matches),
+    "csv": Reader(sheets.parse, sheets.matches),
 }
 FORMATS = tuple(READERS)
 
@@ -88,8 +98,8 @@ def open_file(
     path: str | os.PathLike[str], options: ReaderOptions
 ) -> tuple[Table | list[Sentence], Diagnostics]:
     """Reads as far as a table, where the format has tags, and else to the sentences."""
-    if options.format not in (None, *FORMATS):
-        raise errors.unknown("format", options.format, FORMATS)
+    if options.format not in (None, *READERS):
+        raise errors.unknown("format", options.format, READERS)
     diagnostics = Diagnostics(os.fspath(path), options.format or "")
     lines: list[str] = []
     if options.format == "brat" or (not options.format and brat.is_folder(diagnostics.source)):
@@ -101,9 +111,17 @@ def open_file(
             check_lengths(lines, diagnostics.source)
         del text
     if diagnostics.format in ("", "words"):
-        diagnostics.format = detect_format(lines, options, diagnostics)
-    content = READERS[diagnostics.format](lines, options, diagnostics)
+        diagnostics.format = _detect(lines, options, diagnostics)
+    content = READERS[diagnostics.format].parse(lines, options, diagnostics)
     return _checked(content, options, diagnostics), diagnostics
+
+
+def _detect(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> str:
+    if detection.sample(lines):
+        for name, reader in READERS.items():
+            if reader.matches and reader.matches(lines, options):
+                return name
+    return detection.plain_format(lines, options, diagnostics)
 
 
 def _checked(

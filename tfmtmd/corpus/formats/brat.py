@@ -7,13 +7,14 @@ from pathlib import Path
 
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
 from tfmtmd.corpus.formats import offsets
+from tfmtmd.corpus.formats.detection import sample, share
 from tfmtmd.corpus.formats.offsets import Mark, Marked
 from tfmtmd.errors import UserError
 from tfmtmd.io import compression, lines
 from tfmtmd.io.files import locate
 from tfmtmd.text.spans import Sentence, Span
 
-SPAN = re.compile(
+_SPAN = re.compile(
     r"T\S*\t(?P<label>\S+) (?P<fragments>\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)"
     r"(?:\t(?P<quote>.*)|\s*)"
 )
@@ -21,6 +22,10 @@ SPAN = re.compile(
 _OTHER = re.compile(r"[REAMN#*]\S*\t")
 _ENDINGS = ("", *compression.SUFFIXES)
 _SUFFIX = re.compile(rf"\.(ann|txt)(?:{'|'.join(map(re.escape, _ENDINGS))})\Z", re.IGNORECASE)
+
+
+def matches(rows: Sequence[str], options: ReaderOptions) -> bool:
+    return share(map(_SPAN.fullmatch, sample(rows))) > 0.1
 
 
 def parse(_: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> list[Sentence]:
@@ -85,7 +90,7 @@ def _read_pair(
 def _marks(rows: list[str], of: str, diagnostics: Diagnostics) -> Iterator[Mark]:
     for number, row in enumerate(rows, 1):
         place = f"line {number}{of}"
-        if span := SPAN.fullmatch(row):
+        if span := _SPAN.fullmatch(row):
             edges = list(map(int, re.split("[ ;]", span["fragments"])))
             fragments = tuple(zip(edges[::2], edges[1::2], strict=True))
             if all(start <= end for start, end in fragments):

@@ -8,6 +8,7 @@ from typing import Any
 from tfmtmd import errors
 from tfmtmd.corpus.diagnostics import Column, Diagnostics, Notice, ReaderOptions
 from tfmtmd.corpus.formats import label_studio, offsets
+from tfmtmd.corpus.formats.detection import sample, share
 from tfmtmd.corpus.formats.offsets import Mark, Marked
 from tfmtmd.corpus.formats.table import Block, Row, Table
 from tfmtmd.errors import UserError
@@ -29,6 +30,15 @@ _STARTS = ("start", "start_offset")
 _ENDS = ("end", "end_offset")
 _LABELS = ("label", "labels", "type")
 _NAME = re.compile(r"[^\0-\x1f\ud800-\udfff]+")
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\s][^"\n]*"\s*:|\s*\[\]\Z')
+_JSON = re.compile(r'\s*+(?:(?:\[\s*+)*[\[{]\s*+(?:"\S.*)?|"[^"]*"\s*:.*|[\]}],?\s*)')
+
+
+def matches(lines: Sequence[str], options: ReaderOptions) -> bool:
+    """Also holds for JSON that is damaged, or has a line above it, so that the error says so."""
+    heads = [line[:2000] for line in sample(lines)]
+    starts = any(_JSON_START.match("\n".join(heads[first : first + 3])) for first in (0, 1))
+    return starts or share(map(_JSON.fullmatch, heads)) > 0.5
 
 
 def parse(

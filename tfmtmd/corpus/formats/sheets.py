@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
+from tfmtmd.corpus.formats.detection import sample, share
 from tfmtmd.corpus.formats.table import Block, Row, Table, usual_width
 from tfmtmd.errors import UserError
 from tfmtmd.io import records
@@ -30,6 +31,23 @@ _TAG_NAMES = (
     *("标签", "upos", "postag", "pos", "词性"),
 )
 _EXCEL_HINT = re.compile(r'"?sep=."?')
+_CSV = re.compile(
+    r'[^ ][,;] ?"?(?:O|\?|[BIESLUM]-[^\s,;"]+)"?(?:[,;]\S*)?\s*\Z'
+    r'|\A\S+[,;]"?[A-Za-z][\w$:/-]*+"?[,;]*\Z'
+)
+
+
+def matches(lines: Sequence[str], options: ReaderOptions) -> bool:
+    """Tells a sheet by its header, by tags after commas, or by sentence ids before tabs."""
+    if _find_header(lines, options):
+        return True
+    lines = sample(lines)
+    filled = [line for line in lines if line.strip(',;" ')] or lines
+    if share("\t" not in line and _CSV.search(line[-200:]) for line in filled) > 0.5:
+        return True
+    if options.token_column is not None or share(line.count("\t") > 1 for line in lines) < 0.9:
+        return False
+    return _holds_ids([line.partition("\t")[0].strip('"') for line in lines])
 
 
 def parse(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> Table:
@@ -73,7 +91,7 @@ def _with_columns(sheet: Table) -> Table:
     others = [i for i, cells in enumerate(columns) if i != tags and any(cells)]
     if not others:
         raise UserError(f"{sheet.source} has one column. Each row needs a token and its tag.")
-    free = (i for i in others if not holds_ids(columns[i]) and not _counts(columns[i]))
+    free = (i for i in others if not _holds_ids(columns[i]) and not _counts(columns[i]))
     tokens = next(itertools.chain(named(_TOKEN_NAMES), free), others[-1])
     return sheet.choose(tokens if sheet.tokens is None else sheet.tokens, tags)
 
@@ -94,7 +112,7 @@ def _first_lines(sheet: Table, rows: Sequence[Row]) -> set[int]:
     return starts if has_ids else starts | after_gaps
 
 
-def holds_ids(cells: Sequence[str]) -> bool:
+def _holds_ids(cells: Sequence[str]) -> bool:
     """Tells whether the cells name sentences: in runs, or only on the first row of each."""
     runs = [cell for cell, _ in itertools.groupby(filter(None, cells))]
     return bool(runs) and 2 * len(runs) <= len(cells) and all(map(_ID.fullmatch, runs))
@@ -109,7 +127,7 @@ def _counts(cells: Sequence[str]) -> bool:
 
 def _starts(cells: Sequence[str], are_ids: bool) -> list[bool]:
     """Tells for each row whether this column has a new sentence start there."""
-    if are_ids or holds_ids(cells):
+    if are_ids or _holds_ids(cells):
         plain = map(squeezed, cells)
         ids: Iterator[str] = itertools.accumulate(plain, lambda above, own: own or above)
         return [above != own for above, own in itertools.pairwise(["", *ids])]
@@ -143,7 +161,7 @@ def _check(sheet: Table, diagnostics: Diagnostics) -> None:
         diagnostics.note(Notice.REWRITTEN, line, bool(_REWRITTEN.fullmatch(token)))
 
 
-def find_header(lines: Sequence[str], options: ReaderOptions) -> tuple[int, str] | None:
+def _find_header(lines: Sequence[str], options: ReaderOptions) -> tuple[int, str] | None:
     """Returns the index and the delimiter of a line that names both tokens and tags.
 
     One name is enough if the user chose it. A line that starts with a number is a token's row.
@@ -183,7 +201,7 @@ def _read_rows(
     lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics
 ) -> tuple[tuple[str, ...], list[Row]]:
     """Returns the header, if there is one, and the rows below it. An empty row has no cells."""
-    header = find_header(lines, options)
+    header = _find_header(lines, options)
     commonest = max(DELIMITERS, key=lambda mark: sum(mark in line for line in lines[:5000]))
     start, delimiter = header or (0, commonest)
     if not header and lines and _EXCEL_HINT.fullmatch(lines[0]):
