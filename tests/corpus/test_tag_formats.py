@@ -107,3 +107,8 @@ def test_conllu_has_named_columns_and_tags_in_misc(opened):
 def test_a_bad_file_is_refused_with_its_cause(opened, content, message):
     with pytest.raises(UserError, match=message):
         opened(content)
+
+
+def test_a_title_is_left_out_where_even_empty_cells_are_quoted(opened):
+    sheet = '"Report";"";""\n"";"";""\n"Sentence";"Word";"Tag"\n"1";"In";"O"\n"";"Oslo";"B-LOC"\n'
+    assert opened(sheet) == ([["Oslo:LOC"]], {"TITLE": 1})

@@ -188,7 +188,7 @@ def _heads_rows(lines: Sequence[str], index: int, delimiter: str) -> bool:
     """Tells whether there are rows below a line, and none above it."""
 
     def filled(line: str) -> int:
-        return sum(bool(cell.strip()) for cell in line.split(delimiter))
+        return sum(cell.strip() not in ("", '""') for cell in line.split(delimiter))
 
     below = [delimiter in line for line in lines[index + 1 : index + 50] if line.strip()]
     is_first = all(
@@ -207,7 +207,7 @@ def _read_rows(
     if not header and lines and _EXCEL_HINT.fullmatch(lines[0]):
         start = 1
     for number, line in enumerate(lines[:start], 1):
-        is_title = line.strip(" " + DELIMITERS) and not _EXCEL_HINT.fullmatch(line)
+        is_title = line.strip(' "' + DELIMITERS) and not _EXCEL_HINT.fullmatch(line)
         diagnostics.note(Notice.TITLE, number, bool(is_title))
 
     rows = _cut(lines, start, delimiter, diagnostics.source)
