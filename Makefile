@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO ?= runs/demo
+FAST := $(addprefix tests/,io text corpus model tagging scoring api/test_data.py test_release.py)
 
-.PHONY: install demo vectors test lint
+.PHONY: install demo vectors test test-fast lint
 
 install: $(VENV)/.installed
 
@@ -29,7 +30,11 @@ vectors: install
 test: install
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
 
+test-fast: install
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-tensorflow $(FAST)
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo

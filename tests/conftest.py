@@ -9,13 +9,20 @@ from tfmtmd import train
 ROOT = Path(__file__).parent.parent
 
 
+class NoTensorFlow:
+    @staticmethod
+    def find_spec(name, *_):
+        if name in ("tensorflow", "keras"):
+            raise ImportError(f"This test needs {name}, so it does not belong to `make test-fast`.")
+
+
 def pytest_addoption(parser):
     parser.addoption("--no-tensorflow", action="store_true", help="Make importing it an error.")
 
 
 def pytest_configure(config):
     if config.getoption("--no-tensorflow"):
-        sys.modules.update(tensorflow=None, keras=None)
+        sys.meta_path.insert(0, NoTensorFlow)
         return
     import tensorflow as tf
 

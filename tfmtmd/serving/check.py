@@ -55,6 +55,9 @@ _BY_PURPOSE = {
         Max Maximum Min Minimum Mul Prod RealDiv Sigmoid Sub Sum Tanh UnsortedSegmentMax
         UnsortedSegmentSum
     """,
+    "Keras's layers in a user's encoder": """
+        Erf Mean Neg Relu ReverseV2 Rsqrt Softmax Sqrt Square SquaredDifference
+    """,
 }
 _SERVED_OPS = frozenset(op for names in _BY_PURPOSE.values() for op in names.split())
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tfmtmd.errors import UserError
-from tfmtmd.io import compression, decoding, lines
+from tfmtmd.io import compression, decoding
 from tfmtmd.vectors.table import Vectors
 
 _log = logging.getLogger(__name__)
@@ -97,7 +97,7 @@ class BlockBuilder:
 def as_utf8(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Converts a file that starts with UTF-16's or UTF-32's byte order mark, and drops UTF-8's."""
     head, chunks = compression.peek(chunks, 4)
-    if lines.choose_encoding(head, None) != "utf-8":
+    if decoding.choose_encoding(head, None) != "utf-8":
         return (text.encode() for text in decoding.decode(chunks, name))
     return itertools.chain([next(chunks).removeprefix(codecs.BOM_UTF8)], chunks)
 
