@@ -26,7 +26,7 @@ def test_terms_come_from_the_builders_and_other_resources_are_named(tmp_path):
         "task=ner,domain=social,tfds=weibo_ner/revised",
         "task=seg,domain=news,tfds=unheard_of,test_tfds=sighan2005/pku",
     ]
-    settings = Settings(
+    settings = Settings.create(
         dataset=tuple(map(Dataset.parse, specs)),
         embeddings="/private/chars.vec",
         lexicon=("jieba", "/private/a|b.txt"),

@@ -12,7 +12,6 @@ from tests import support
 from tests.test_stored import STORED
 from tfmtmd import Tagger, evaluate, train, tune
 from tfmtmd.training import loop
-from tfmtmd.training.continuing.lineage import lineage_through
 from tfmtmd.training.continuing.origin import Origin
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.prepare.plan import make_plan
@@ -120,7 +119,7 @@ def test_a_search_cannot_vary_the_model(trained, law, tmp_path, capsys, space):
 def test_the_runs_before_a_model_are_on_record(continued, tmp_path):
     names = [[spec.name for spec in run.dataset] for run in Origin.load(str(continued)).lineage]
     assert names == [["ner_law"], ["seg_news", "ner_news", "ner_social"]]
-    assert lineage_through(RunFolder(tmp_path)) == [None]
+    assert RunFolder(tmp_path).read_lineage() == [None]
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
