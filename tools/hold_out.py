@@ -20,7 +20,7 @@ from tfmtmd.corpus.raw import texts
 
 _log = logging.getLogger("tfmtmd.hold_out")
 
-_SHORTEST = 40
+SHORTEST = 40
 _NOT_COMPARED = re.compile(r"[\W_]+")
 
 
@@ -30,14 +30,14 @@ class HeldOut:
     def __init__(self, sentences: Iterable[str]) -> None:
         self._by_start = collections.defaultdict[str, list[str]](list)
         for sentence in map(_squeezed, sentences):
-            self._by_start[sentence[:_SHORTEST]].append(sentence)
+            self._by_start[sentence[:SHORTEST]].append(sentence)
 
     def stands_in(self, line: str) -> bool:
         line = _squeezed(line)
         return any(
             line.startswith(sentence, start)
-            for start in range(len(line) - _SHORTEST + 1)
-            for sentence in self._by_start.get(line[start : start + _SHORTEST], ())
+            for start in range(len(line) - SHORTEST + 1)
+            for sentence in self._by_start.get(line[start : start + SHORTEST], ())
         )
 
 

@@ -19,11 +19,11 @@ from reproduction.tables import LEGEND
 from tfmtmd.cli import command, settings_flags
 from tfmtmd.io import files
 
-_STUDIES = {"best": best.TABLES, "paper": paper.TABLES}
+STUDIES = {"best": best.TABLES, "paper": paper.TABLES}
 
 
 def _define_flags(values: flags.FlagValues) -> None:
-    studies = list(_STUDIES)
+    studies = list(STUDIES)
     flags.DEFINE_multi_enum("study", studies, studies, "What to run.", flag_values=values)
     flags.DEFINE_string("runs_dir", "runs/results", "The folder of the runs.", values)
     flags.DEFINE_integer(
@@ -34,7 +34,7 @@ def _define_flags(values: flags.FlagValues) -> None:
 
 def _reproduce(values: flags.FlagValues) -> None:
     runs = Runs(Path(values.runs_dir), values.manual_dir, values.data_dir)
-    studies = {study: _STUDIES[study] for study in values.study}
+    studies = {study: STUDIES[study] for study in values.study}
     cells = dict.fromkeys(c for tables in studies.values() for table in tables for c in table.cells)
     runs.train((run for cell in cells for run in cell.runs), values.jobs)
     scores = {cell: cell.measure(runs) for cell in cells}

@@ -63,7 +63,7 @@ def test_evaluate_can_leave_out_what_training_saw(trained, tmp_path, capsys):
     assert evaluate.main(flags) == 0
     assert json.loads(capsys.readouterr().out)["datasets"]["seg_news"]["test"]["gold"] == 2
     assert evaluate.main([*flags, "--split=train"]) == 1
-    assert "Every train sentence of seg_news stands in training" in capsys.readouterr().err
+    assert "Every train sentence of seg_news occurs in training" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from tfmtmd.network import units as graph_units
 from tfmtmd.serving.graph.signatures import Reader
 from tfmtmd.tagging.encoders import make_encoder
 from tfmtmd.text.tokenizer import Tokenizer
-from tfmtmd.text.units import cut_texts
+from tfmtmd.text.units import tokenize
 from tfmtmd.training.targets import AllowedTags, Tags, Target
 
 ODD = ["", " ", "a" * 30 + "B" * 30, "\ud83d\0\ufeff\U0010ffff", "Ñandú p53 ǅ٣ ab,ab a b"]
@@ -93,7 +93,7 @@ def with_input(request):
 def ids_of(model, layer, texts):
     weights = under(layer.name, model.to_stored().weights)
     read = layer.declared.reader(model.config.rules, weights)
-    return read(cut_texts(Tokenizer(model.config.rules), texts))
+    return read(tokenize(Tokenizer(model.config.rules), texts))
 
 
 class TestInput:
@@ -101,7 +101,7 @@ class TestInput:
     def test_numpy_and_the_graph_read_the_same_ids(self, with_input, texts):
         model, layer = with_input
         ids = Reader(model).read(
-            graph_units.cut_texts(model.config.rules, graph_units.to_tensor(texts))
+            graph_units.tokenize(model.config.rules, graph_units.to_tensor(texts))
         )
         ours = ids_of(model, layer, texts)
         assert ours.shape[1] == layer.declared.columns

@@ -19,7 +19,7 @@ def layer_of(declared):
 
 
 def read(layer, texts, unit="char"):
-    cut, keys = units.cut_texts(TextRules.create(unit), units.to_tensor(texts)), layer.keys()
+    cut, keys = units.tokenize(TextRules.create(unit), units.to_tensor(texts)), layer.keys()
     return layer.read(cut, keys and units.id_table(keys)).numpy()
 
 

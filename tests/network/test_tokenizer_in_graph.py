@@ -15,7 +15,7 @@ def test_numpy_and_the_graph_cut_alike(unit, folds):
     draw = random.Random(0)
     texts = ["".join(draw.choices(ALPHABET, k=draw.randrange(12))) for _ in range(300)]
     rules = TextRules.create(unit, folds)
-    ours, theirs = Tokenizer(rules).cut(texts), units.cut_texts(rules, units.to_tensor(texts))
+    ours, theirs = Tokenizer(rules).tokenize(texts), units.tokenize(rules, units.to_tensor(texts))
 
     starts, ends = ours.offsets()
     assert ours.spell() == [key.decode() for key in theirs.keys.numpy()]

@@ -33,7 +33,7 @@ def test_spans_and_probabilities_are_the_same_across_windows_and_runs(model, mon
 
     @tf.function(autograph=False)
     def graph(texts):
-        cut = graph_units.cut_texts(model.config.rules, texts)
+        cut = graph_units.tokenize(model.config.rules, texts)
         return find_spans(backend, cut, reader.read(cut))
 
     found = Predictor(model).find(TEXTS, routes, True)
@@ -49,10 +49,10 @@ def test_spans_and_probabilities_are_the_same_across_windows_and_runs(model, mon
 def test_given_tokens_are_cut_and_glued_alike():
     rules = support.random_model("word").config.rules
     sentences = [Sentence("IL-2 binds  ", tokens=((0, 4), (5, 10), (11, 12))), Sentence("a,b")]
-    ours = units.cut_tokens(Tokenizer(rules), sentences, widen=True)
+    ours = units.tokenize_words(Tokenizer(rules), sentences, widen=True)
     tokens = graph_units.to_tensor(["IL-2", "binds", " ", "a,b"])
-    theirs = graph_units.cut_tokens(rules, tokens, tf.constant([3, 1]))
-    for name in ("counts", "parted", "glued"):
+    theirs = graph_units.tokenize_words(rules, tokens, tf.constant([3, 1]))
+    for name in ("counts", "after_space", "glued"):
         np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
     assert (ours.starts.tolist(), ours.ends.tolist()) == (
         [0, 0, 0, 5, 0, 0, 0],

@@ -6,7 +6,7 @@ from tfmtmd.text.rules import FOLDS, TextRules
 
 
 def cut(texts, unit, folds=FOLDS):
-    found = units.cut_texts(TextRules.create(unit, folds), units.to_tensor(texts))
+    found = units.tokenize(TextRules.create(unit, folds), units.to_tensor(texts))
     keys = [key.decode() for key in found.keys.numpy()]
     edges = zip(found.starts.numpy().tolist(), found.ends.numpy().tolist(), strict=True)
     return keys, list(edges), found.counts.numpy().tolist()
@@ -38,13 +38,13 @@ def test_odd_code_points_are_one_unit_each():
 
 
 def test_an_invalid_byte_sequence_is_one_replacement_character():
-    found = units.cut_texts(TextRules.create("char"), tf.constant([b"a\xe4\xb8b\xff"]))
+    found = units.tokenize(TextRules.create("char"), tf.constant([b"a\xe4\xb8b\xff"]))
     assert [key.decode() for key in found.keys.numpy()] == ["a", "\ufffd", "b", "\ufffd"]
 
 
 def test_given_tokens_are_cut_further_but_glued():
     tokens = units.to_tensor(["IL-2", "", "binds", "it"])
-    found = units.cut_tokens(TextRules.create("word"), tokens, tf.constant([3, 0, 1]))
+    found = units.tokenize_words(TextRules.create("word"), tokens, tf.constant([3, 0, 1]))
     assert found.counts.numpy().tolist() == [4, 0, 1]
     assert found.starts.numpy().tolist() == [0, 0, 0, 2, 0]
     assert found.glued.numpy().tolist() == [False, True, True, False, False]

@@ -50,7 +50,7 @@ def test_the_graph_of_a_character_model_tags_as_the_tagger_does(tmp_path):
 
     @tf.function(autograph=False)
     def graph(texts):
-        cut = units.cut_texts(model.config.rules, texts)
+        cut = units.tokenize(model.config.rules, texts)
         return find_spans(backend, cut, reader.read(cut))
 
     found = Predictor(model, dictionary).find(TEXTS, routes, True)

@@ -13,7 +13,7 @@ from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.ranking import Ranker
 from tfmtmd.text.schemes import Scheme, tags_to_spans
 from tfmtmd.text.tokenizer import Tokenizer
-from tfmtmd.text.units import cut_texts
+from tfmtmd.text.units import tokenize
 
 TEXTS = ["", "a", " ", "中文", "a b", "fade", " c0"]
 
@@ -37,7 +37,7 @@ def every_reading(stored, text, task):
     if not text:
         return {(): 1.0}
     config, names = stored.config, stored.config.heads[task].names
-    ids = config.reader(stored.weights)(cut_texts(Tokenizer(config.rules), [text]))
+    ids = config.reader(stored.weights)(tokenize(Tokenizer(config.rules), [text]))
     (scores,) = Network(stored).scores(ids, np.array([len(text)]), [config.route(task)])
     starts, moves, ends = (
         stored.weights[f"crf_{task}/{n}"] for n in ("starts", "transitions", "ends")

@@ -8,7 +8,7 @@ ALPHABET = "abZéİß09７Ａｶ中文 \t\n\u3000\xa0,-😀\ufe0f\u0301\0\ufeff\
 
 @pytest.mark.parametrize("texts", [[], [""], ["", " "]])
 def test_there_may_be_no_words(texts):
-    cut = Tokenizer(TextRules.create("word")).cut(texts)
+    cut = Tokenizer(TextRules.create("word")).tokenize(texts)
     assert cut.spell() == []
     assert cut.counts.tolist() == [0] * len(texts)
 

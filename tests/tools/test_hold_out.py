@@ -3,7 +3,7 @@ from tfmtmd.training.prepare.builders import BuiltCorpus
 
 def test_only_lines_with_a_whole_scored_sentence_go(import_tool, tmp_path, monkeypatch, capsys):
     tool = import_tool("hold_out")
-    monkeypatch.setattr(tool, "_SHORTEST", 6)
+    monkeypatch.setattr(tool, "SHORTEST", 6)
     built = BuiltCorpus("sample/ner_news", None, str(tmp_path))
     train, dev, test = (built.read(split)[0].text for split in ("train", "dev", "test"))
     lines = [train, " ".join(dev), "", f"Before. {test} After.", test[:-3]]

@@ -14,7 +14,7 @@ def tool(import_tool):
 
 
 def test_every_cell_names_a_dataset_of_its_flagfile_and_every_row_is_drawn(tool, tmp_path):
-    tables = [table for study in tool._STUDIES.values() for table in study]
+    tables = [table for study in tool.STUDIES.values() for table in study]
     cells = {cell for table in tables for cell in table.cells}
     for cell in cells:
         assert cell.dataset in [spec.name for spec in cell.runs[0].settings().dataset]

@@ -52,7 +52,7 @@ def test_chinese_words_are_read_in_characters_unless_asked(plan_of):
 
 def test_training_and_tagging_give_the_same_ids(plan_of):
     plan = plan_of("Ａb 😀１ \x85\n")
-    cut = units.cut_texts(plan.config.rules, units.to_tensor(["Ａb😀１\x85"]))
+    cut = units.tokenize(plan.config.rules, units.to_tensor(["Ａb😀１\x85"]))
     ids = Reader(TaggerModel(plan.config)).read(cut).numpy().tolist()
     assert ids == plan.training_sets[0].examples[0].ids.tolist() == [[1], [2], [3], [4], [5]]
 

@@ -139,7 +139,7 @@ class Corpus:
         return lines
 
     def unseen(self, sentences: list[Sentence]) -> list[Sentence]:
-        """Returns those whose text does not stand in the training set."""
+        """Returns those whose text does not occur in the training set."""
         trained = {sentence.text for sentence in self.train}
         return [sentence for sentence in sentences if sentence.text not in trained]
 

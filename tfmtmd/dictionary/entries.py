@@ -1,4 +1,4 @@
-"""Reads a user dictionary: a phrase, a label and a weight on each line, parted by tabs."""
+"""Reads a user dictionary: a phrase, a label and a weight on each line, tab-separated."""
 
 import os
 import re

@@ -6,7 +6,7 @@ import numpy as np
 
 from tfmtmd.text.rules import Kind, TextRules
 from tfmtmd.text.spaces import UNSPACED
-from tfmtmd.text.tokenizer import Cut, code_points, spell
+from tfmtmd.text.tokenizer import Tokenized, code_points, spell
 
 _POINTS = sys.maxunicode + 1
 RADIX = 2 * _POINTS + 1
@@ -34,20 +34,22 @@ class Alphabet:
         self._folded[list(folds)] = list(folds.values())
         self.joining = _joining(rules) if rules.unit == "char" else None
 
-    def symbols(self, cut: Cut) -> np.ndarray:
+    def symbols(self, tokenized: Tokenized) -> np.ndarray:
         """Spells the units end to end: `1 + 2 * code point`, and 1 more where a unit begins."""
-        lengths = cut.ends - cut.starts
+        lengths = tokenized.ends - tokenized.starts
         firsts = lengths.cumsum() - lengths
-        points = cut.written[(cut.starts - firsts).repeat(lengths) + np.arange(lengths.sum())]
+        points = tokenized.written[
+            (tokenized.starts - firsts).repeat(lengths) + np.arange(lengths.sum())
+        ]
         symbols = 1 + 2 * self._folded[points]
         symbols[firsts] += 1
         return symbols
 
-    def joined(self, cut: Cut, first_in_text: np.ndarray) -> np.ndarray:
+    def joined(self, tokenized: Tokenized, first_in_text: np.ndarray) -> np.ndarray:
         """Tells for each unit whether it goes on with a word or a number, such as 3.14."""
         if self.joining is None:
             return np.zeros_like(first_in_text)
-        points = self._folded[cut.written]
+        points = self._folded[tokenized.written]
         digits = (points >= _ZERO) & (points < _ZERO + 10)
         between = np.roll(digits, 1) & ~first_in_text & np.roll(digits & ~first_in_text, -1)
         joins = self.joining[points] | ((points == ord(".")) & between)

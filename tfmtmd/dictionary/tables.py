@@ -90,9 +90,11 @@ def read_dictionary(path: str | os.PathLike[str], config: ModelConfig) -> Dictio
 
 
 def _keys(entries: Sequence[Entry], tokenizer: Tokenizer, alphabet: Alphabet) -> list[bytes]:
-    cut = tokenizer.cut([entry.phrase for entry in entries])
-    spelt = alphabet.symbols(cut).astype(_SYMBOL).tobytes()
-    ends = (cut.ends - cut.starts).cumsum()[cut.counts.cumsum() - 1] * _SYMBOL.itemsize
+    tokenized = tokenizer.tokenize([entry.phrase for entry in entries])
+    spelt = alphabet.symbols(tokenized).astype(_SYMBOL).tobytes()
+    ends = (tokenized.ends - tokenized.starts).cumsum()[
+        tokenized.counts.cumsum() - 1
+    ] * _SYMBOL.itemsize
     return [spelt[start:end] for start, end in itertools.pairwise([0, *ends.tolist()])]
 
 

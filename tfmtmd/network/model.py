@@ -15,7 +15,7 @@ from tfmtmd.model.stored import StoredModel
 from tfmtmd.network.encoders import LAYERS
 from tfmtmd.network.encoders.base import Configured, padded
 from tfmtmd.text.tokenizer import Tokenizer
-from tfmtmd.text.units import Units, cut_texts
+from tfmtmd.text.units import Units, tokenize
 
 
 @keras.saving.register_keras_serializable(package="tfmtmd")
@@ -146,7 +146,7 @@ class TaggerModel(Configured, keras.Model):
             weights[name].assign(array)
 
     def _units(self, texts: Iterable[str]) -> Units:
-        return cut_texts(Tokenizer(self.config.rules), list_texts(texts, str))
+        return tokenize(Tokenizer(self.config.rules), list_texts(texts, str))
 
 
 def _projection(config: ModelConfig) -> keras.layers.Layer:

@@ -17,10 +17,12 @@ class Units(NamedTuple):
     counts: tf.Tensor  # How many units each text has.
     keys: tf.Tensor  # The normalised string.
     spellings: tf.RaggedTensor  # Its code points as they were written.
-    starts: tf.Tensor  # Where it stands in its text.
+    starts: tf.Tensor  # Its offset in its text.
     ends: tf.Tensor
     spaces: tf.Tensor  # Whether it is white space.
-    parted: tf.Tensor  # Whether it is a word that follows white space, or begins a given token.
+    after_space: (
+        tf.Tensor
+    )  # Whether it is a word that follows white space, or begins a given token.
     glued: tf.Tensor  # Whether it lies in the same given token as the unit before.
 
 
@@ -28,7 +30,7 @@ def to_tensor(texts: Iterable[str]) -> tf.Tensor:
     return tf.constant(list(map(to_utf8, texts)), tf.string)
 
 
-def cut_texts(rules: TextRules, texts: tf.Tensor) -> Units:
+def tokenize(rules: TextRules, texts: tf.Tensor) -> Units:
     """Cuts strings `[batch]` into units whose offsets count code points."""
     decoded = tf.strings.unicode_decode(texts, "UTF-8", errors="replace")
     points = decoded.flat_values
@@ -42,11 +44,11 @@ def cut_texts(rules: TextRules, texts: tf.Tensor) -> Units:
 
     if rules.unit == "char":
         firsts = lasts = positions
-        parted = tf.zeros_like(spaces)
+        after_space = tf.zeros_like(spaces)
     else:
         letters = tf.equal(kinds, int(Kind.LETTER))
         continues = letters & tf.roll(letters, 1, axis=0) & (offsets > 0)
-        parted = tf.roll(spaces, 1, axis=0)
+        after_space = tf.roll(spaces, 1, axis=0)
         firsts = tf.boolean_mask(positions, ~spaces & ~continues)
         lasts = tf.boolean_mask(positions, ~spaces & ~tf.roll(continues, -1, axis=0))
     spelt = tf.ragged.range(firsts, lasts + 1, row_splits_dtype=tf.int32)
@@ -57,12 +59,12 @@ def cut_texts(rules: TextRules, texts: tf.Tensor) -> Units:
         starts=tf.gather(offsets, firsts),
         ends=tf.gather(offsets, lasts) + 1,
         spaces=tf.gather(spaces, firsts),
-        parted=tf.gather(parted, firsts),
+        after_space=tf.gather(after_space, firsts),
         glued=tf.zeros_like(firsts, tf.bool),
     )
 
 
-def cut_tokens(rules: TextRules, tokens: tf.Tensor, counts: tf.Tensor) -> Units:
+def tokenize_words(rules: TextRules, tokens: tf.Tensor, counts: tf.Tensor) -> Units:
     """Cuts texts that come as tokens into units whose offsets count those tokens.
 
     A token that the model's rule would cut further, as it cuts `IL-2`, is cut here too, so that the
@@ -73,14 +75,14 @@ def cut_tokens(rules: TextRules, tokens: tf.Tensor, counts: tf.Tensor) -> Units:
         tokens: The tokens of all texts, end to end.
         counts: How many tokens each text has.
     """
-    units = cut_texts(rules, tokens)
+    units = tokenize(rules, tokens)
     token, place_in_token = places(units.counts)
     row, place_in_row = (tf.gather(values, token) for values in places(counts))
     return units._replace(
         counts=count_by_row(row, tf.size(counts)),
         starts=place_in_row,
         ends=place_in_row + 1,
-        parted=tf.equal(place_in_token, 0),
+        after_space=tf.equal(place_in_token, 0),
         glued=place_in_token > 0,
     )
 

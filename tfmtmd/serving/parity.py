@@ -15,7 +15,7 @@ from tfmtmd.tagging.network import Network
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.tagger import TaggedSpan, Tagger
 from tfmtmd.text.tokenizer import Tokenizer
-from tfmtmd.text.units import cut_texts
+from tfmtmd.text.units import tokenize
 from tfmtmd.text.windows import Windows
 
 _log = logging.getLogger(__name__)
@@ -92,7 +92,7 @@ class Reference:
         """
         config = self._model.config
         route = config.route(task, domain)
-        units = cut_texts(Tokenizer(config.rules), [text])
+        units = tokenize(Tokenizer(config.rules), [text])
         windows = Windows(config.rules, units.counts)
         ids = config.reader(self._model.weights)(units)[windows.units]
         (scores,) = Network(self._model).scores(ids, windows.lengths, [route])

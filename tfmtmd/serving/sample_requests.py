@@ -71,5 +71,5 @@ class SampleRequests:
         return self._cut(self._gap.join(self._chance.choices(self._pieces, k=count)))[:count]
 
     def _cut(self, text: str) -> list[bytes]:
-        edges = zip(*self._tokenizer.cut([text]).offsets(), strict=True)
+        edges = zip(*self._tokenizer.tokenize([text]).offsets(), strict=True)
         return [text[start:end].encode(errors="replace") for start, end in edges]

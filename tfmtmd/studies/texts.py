@@ -61,9 +61,9 @@ class Text:
     def _line_sizes(self) -> np.ndarray:
         tokenizer, lines, sizes = Tokenizer(self.settings.rules), self._lines(), []
         while batch := list(itertools.islice(lines, 1000)):
-            cut = tokenizer.cut(batch)
-            owners = np.repeat(np.arange(len(batch)), cut.counts)
-            sizes.append(np.bincount(owners[~cut.spaces], minlength=len(batch)))
+            tokenized = tokenizer.tokenize(batch)
+            owners = np.repeat(np.arange(len(batch)), tokenized.counts)
+            sizes.append(np.bincount(owners[~tokenized.spaces], minlength=len(batch)))
         return np.concatenate(sizes)
 
     def _lines(self) -> Iterator[str]:

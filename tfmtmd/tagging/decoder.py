@@ -187,5 +187,5 @@ def _situations(units: Units, windows: Windows) -> np.ndarray:
     # A window that starts or ends inside a token must still be able to start or end a span there.
     glued = np.append(units.glued[windows.units], False)
     glued[windows.firsts] = False
-    others = 4 * units.parted[windows.units] + 8 * units.cut.spaces[windows.units]
+    others = 4 * units.after_space[windows.units] + 8 * units.text.spaces[windows.units]
     return glued[:-1] + 2 * glued[1:] + others

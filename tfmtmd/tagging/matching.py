@@ -22,12 +22,12 @@ class Matcher:
     """Some texts, spelt out in symbols."""
 
     def __init__(self, alphabet: Alphabet, units: Units) -> None:
-        lengths = units.cut.ends - units.cut.starts
-        self._symbols = alphabet.symbols(units.cut)
+        lengths = units.text.ends - units.text.starts
+        self._symbols = alphabet.symbols(units.text)
         self._firsts = lengths.cumsum() - lengths
         self._units, place = places(lengths)
         first_in_text = places(units.counts)[1] == 0
-        self._may_open = ~(units.glued | alphabet.joined(units.cut, first_in_text))
+        self._may_open = ~(units.glued | alphabet.joined(units.text, first_in_text))
         ends_unit = np.roll(place == 0, -1)
         self._may_close = ends_unit & np.roll(self._may_open, -1)[self._units]
         self._goes_on = ~(ends_unit & np.roll(first_in_text, -1)[self._units])

@@ -13,7 +13,7 @@ from tfmtmd.tagging.decoder import Decoder, Found
 from tfmtmd.tagging.network import Network
 from tfmtmd.text.spans import Sentence, Span, shared_span
 from tfmtmd.text.tokenizer import Tokenizer
-from tfmtmd.text.units import Units, chunks, cut_texts, cut_tokens
+from tfmtmd.text.units import Units, chunks, tokenize, tokenize_words
 from tfmtmd.text.windows import Windows
 
 
@@ -39,19 +39,19 @@ class Predictor:
         self, texts: Sequence[str], routes: Sequence[Route], probabilities: bool
     ) -> list[Found]:
         """Returns what each route finds in one of the `chunks` of some texts."""
-        return self._find(cut_texts(self._tokenizer, texts), routes, probabilities)
+        return self._find(tokenize(self._tokenizer, texts), routes, probabilities)
 
     def readings(
         self, texts: Sequence[str], route: Route, count: int
     ) -> Iterator[list[tuple[Found, float]]]:
         """Yields the best readings of each text in a chunk, with their probabilities."""
-        units = cut_texts(self._tokenizer, texts)
+        units = tokenize(self._tokenizer, texts)
         windows, [(decoder, scores)] = self._score(units, [route])
         return decoder.readings(scores, units, windows, count)
 
     def confidences(self, texts: Sequence[str], routes: Sequence[Route]) -> list[float]:
         """Returns for each text in a chunk the lowest confidence of any route."""
-        units = cut_texts(self._tokenizer, texts)
+        units = tokenize(self._tokenizer, texts)
         windows, scored = self._score(units, routes)
         by_route = [decoder.confidences(scores, units, windows) for decoder, scores in scored]
         return np.min(by_route, axis=0).tolist()
@@ -82,9 +82,9 @@ class Predictor:
         by_tokens = self.config.rules.unit == "word" and all(s.tokens for s in sentences)
         for chunk in chunks(sentences, lambda sentence: len(sentence.text)):
             if by_tokens:
-                units = cut_tokens(self._tokenizer, chunk, widen=True)
+                units = tokenize_words(self._tokenizer, chunk, widen=True)
             else:
-                units = cut_texts(self._tokenizer, [sentence.text for sentence in chunk])
+                units = tokenize(self._tokenizer, [sentence.text for sentence in chunk])
             yield from self._find(units, [route], probabilities)
 
     def _find(self, units: Units, routes: Sequence[Route], probabilities: bool) -> list[Found]:

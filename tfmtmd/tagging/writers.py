@@ -131,8 +131,10 @@ def _tagged_units(record: Record, unit: str) -> Iterator[tuple[tuple[int, int], 
 def _words(record: Record) -> Iterator[tuple[int, int]]:
     """Splits at the spans' edges too, since the model may know another version of Unicode."""
     edges = [0, *(edge for s in record.spans for edge in (s.start, s.end)), len(record.text)]
-    cut = _tokenizer().cut([record.text[start:end] for start, end in itertools.pairwise(edges)])
-    return zip(cut.starts.tolist(), cut.ends.tolist(), strict=True)
+    tokenized = _tokenizer().tokenize(
+        [record.text[start:end] for start, end in itertools.pairwise(edges)]
+    )
+    return zip(tokenized.starts.tolist(), tokenized.ends.tolist(), strict=True)
 
 
 @functools.cache

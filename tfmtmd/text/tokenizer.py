@@ -1,4 +1,4 @@
-"""Text to units in NumPy: the twin of `network.units.cut_texts`, for all but exports."""
+"""Text to units in NumPy: the twin of `network.units.tokenize`, for all but exports."""
 
 import functools
 import sys
@@ -13,7 +13,7 @@ _SURROGATES = slice(0xD800, 0xE000)
 _REPLACEMENT = 0xFFFD
 
 
-class Cut(NamedTuple):
+class Tokenized(NamedTuple):
     """The units of some texts, laid end to end.
 
     Offsets count code points of the texts joined, so that `points[start:end]` spells a unit.
@@ -26,7 +26,7 @@ class Cut(NamedTuple):
     starts: np.ndarray  # From here on, an entry a unit.
     ends: np.ndarray
     spaces: np.ndarray  # Whether it is white space.
-    parted: np.ndarray  # Whether it is a word that follows white space in its text.
+    after_space: np.ndarray  # Whether it is a word that follows white space in its text.
 
     def spell(self) -> list[str]:
         """Returns the normalised string of each unit."""
@@ -46,7 +46,7 @@ class Tokenizer:
         self._folds = _fold_table(rules.folds)
         self._kinds = _kind_table(rules.kinds)
 
-    def cut(self, texts: Sequence[str]) -> Cut:
+    def tokenize(self, texts: Sequence[str]) -> Tokenized:
         points = code_points("".join(texts))
         bounds = _bounds(texts)
         kinds = self._kinds.take(points)
@@ -57,14 +57,16 @@ class Tokenizer:
             continues[:-1] &= letters
             starts = np.flatnonzero(~(spaces | continues[:-1]))
             ends = np.flatnonzero(~(spaces | continues[1:])) + 1
-            parted = _follows(spaces, bounds).take(starts)
+            after_space = _follows(spaces, bounds).take(starts)
         else:
             starts = np.arange(len(points))
-            ends, parted = starts + 1, np.zeros_like(spaces)
+            ends, after_space = starts + 1, np.zeros_like(spaces)
         counts = np.diff(np.searchsorted(starts, bounds))
         folded = self._folds.take(points)
         written = np.where(folded == _REPLACEMENT, folded, points)
-        return Cut(folded, written, bounds[:-1], counts, starts, ends, spaces.take(starts), parted)
+        return Tokenized(
+            folded, written, bounds[:-1], counts, starts, ends, spaces.take(starts), after_space
+        )
 
     def normalize(self, texts: Sequence[str]) -> list[str]:
         """Returns the texts as the rules spell them, uncut."""

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tfmtmd.text.spans import Sentence
-from tfmtmd.text.tokenizer import Cut, Tokenizer
+from tfmtmd.text.tokenizer import Tokenized, Tokenizer
 
 T = TypeVar("T")
 
@@ -16,33 +16,39 @@ CHARACTERS_PER_CHUNK = 100_000
 class Units(NamedTuple):
     """The units of some texts, laid end to end. The arrays but `counts` have an entry a unit."""
 
-    cut: Cut  # Their characters.
+    text: Tokenized  # Their characters.
     counts: np.ndarray  # How many units each text has.
-    starts: np.ndarray  # Where it stands in its text.
+    starts: np.ndarray  # Its offset in its text.
     ends: np.ndarray
-    parted: np.ndarray  # Whether it is a word that follows white space, or begins a given token.
+    after_space: (
+        np.ndarray
+    )  # Whether it is a word that follows white space, or begins a given token.
     glued: np.ndarray  # Whether it lies in the same given token as the unit before.
 
 
-def cut_texts(tokenizer: Tokenizer, texts: Sequence[str]) -> Units:
-    cut = tokenizer.cut(texts)
-    return Units(cut, cut.counts, *cut.offsets(), cut.parted, np.zeros_like(cut.parted))
+def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> Units:
+    text = tokenizer.tokenize(texts)
+    return Units(
+        text, text.counts, *text.offsets(), text.after_space, np.zeros_like(text.after_space)
+    )
 
 
-def cut_tokens(tokenizer: Tokenizer, sentences: Sequence[Sentence], widen: bool = False) -> Units:
-    """Cuts each given token by itself; a sentence without any is one.
+def tokenize_words(
+    tokenizer: Tokenizer, sentences: Sequence[Sentence], widen: bool = False
+) -> Units:
+    """Tokenizes each given token by itself; a sentence without any is one.
 
     With `widen`, every unit has the offsets of its whole token.
     """
     tokens = [sentence.tokens or [(0, len(sentence.text))] for sentence in sentences]
-    cut = tokenizer.cut(
+    text = tokenizer.tokenize(
         [s.text[a:b] for s, own in zip(sentences, tokens, strict=True) for a, b in own]
     )
-    edges = np.array([edge for own in tokens for edge in own]).repeat(cut.counts, axis=0).T
-    starts, ends = edges if widen else np.add(cut.offsets(), edges[0])
-    counts = np.add.reduceat(cut.counts, np.cumsum([0, *map(len, tokens[:-1])]))
-    glued = places(cut.counts)[1] > 0
-    return Units(cut, counts, starts, ends, ~glued, glued)
+    edges = np.array([edge for own in tokens for edge in own]).repeat(text.counts, axis=0).T
+    starts, ends = edges if widen else np.add(text.offsets(), edges[0])
+    counts = np.add.reduceat(text.counts, np.cumsum([0, *map(len, tokens[:-1])]))
+    glued = places(text.counts)[1] > 0
+    return Units(text, counts, starts, ends, ~glued, glued)
 
 
 def places(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

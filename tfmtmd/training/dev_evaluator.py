@@ -80,7 +80,7 @@ def _monitored_dev(corpus: Corpus, only_unseen: bool) -> list[Sentence]:
         return corpus.dev
     only_unseen = only_unseen and bool(unseen)
     _log.info(
-        "%s: %d of %d dev sentences also stand in the training set; the best epoch is picked %s.",
+        "%s: %d of %d dev sentences also occur in the training set; the best epoch is picked %s.",
         *(corpus.spec.name, len(corpus.dev) - len(unseen), len(corpus.dev)),
         "without them" if only_unseen else "with them (see --unseen_dev)",
     )

@@ -62,7 +62,7 @@ class Evaluator:
             corpus: The dataset.
             split: "train", "dev" or "test".
             words: For OOV recall, in place of each model's training words.
-            unseen: Leave out the sentences that also stand in the dataset's training set.
+            unseen: Leave out the sentences that also occur in the dataset's training set.
             probabilities: Keep that of each span.
         """
         spec = corpus.spec
@@ -117,6 +117,6 @@ def _unseen(corpus: Corpus, split: str) -> list[Sentence]:
     if not (corpus.spec.train or corpus.spec.tfds):
         raise UserError(f"--unseen needs the training set of {name}. Add train= to its --dataset.")
     if not (unseen := corpus.unseen(sentences)):
-        raise UserError(f"Every {split} sentence of {name} stands in training. Drop --unseen.")
+        raise UserError(f"Every {split} sentence of {name} occurs in training. Drop --unseen.")
     _log.info("%s: training lacks %d of %d %s sentences.", name, len(unseen), len(sentences), split)
     return unseen

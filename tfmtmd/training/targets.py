@@ -19,7 +19,7 @@ class Target:
     """The labels of a batch, and the loss that holds a CRF to them.
 
     Attributes:
-        labels: `[rows, time, ...]`. What stands in the padding must not matter.
+        labels: `[rows, time, ...]`. The values in the padding must not matter.
         kernel: A method of `Chain` that sums `log_likelihood`, with its gradients, over rows laid
             end to end. A CPU is faster by it, and does without if there is none.
     """

@@ -149,8 +149,8 @@ def _tokenize(blocks: Iterable[str], settings: VectorSettings) -> Iterator[_Unit
     carried = ""
     for block in itertools.chain(blocks, ["\n"]):
         text = carried + block
-        cut = tokenizer.cut([text])
-        starts, ends = cut.starts[~cut.spaces], cut.ends[~cut.spaces]
+        tokenized = tokenizer.tokenize([text])
+        starts, ends = tokenized.starts[~tokenized.spaces], tokenized.ends[~tokenized.spaces]
         is_open = len(ends) > 0 and ends[-1] == len(text)
         carried = text[starts[-1] :] if is_open else ""
         if settings.unit == "bigram":
@@ -158,5 +158,5 @@ def _tokenize(blocks: Iterable[str], settings: VectorSettings) -> Iterator[_Unit
             ends = starts + 2
         elif is_open:
             starts, ends = starts[:-1], ends[:-1]
-        line_ends = np.searchsorted(starts, np.flatnonzero(cut.points == ord("\n")))
-        yield _Units(cut.points, starts, ends, line_ends)
+        line_ends = np.searchsorted(starts, np.flatnonzero(tokenized.points == ord("\n")))
+        yield _Units(tokenized.points, starts, ends, line_ends)

@@ -151,7 +151,7 @@ def _write_tokens(corpus: Path, settings: VectorSettings, path: Path) -> int:
     tokenizer, total = Tokenizer(settings.rules), 0
     with path.open("w", encoding="utf-8") as file:
         for line in "".join(read_text(corpus)).split("\n"):
-            tokens = tokenizer.cut([line]).spell()
+            tokens = tokenizer.tokenize([line]).spell()
             total += len(tokens)
             file.write(" ".join(tokens) + "\n")
     return total

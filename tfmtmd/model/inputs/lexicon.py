@@ -72,7 +72,7 @@ class Lexicon(Input):
                 "tab-separated."
             )
 
-        units = Tokenizer(context.rules).cut([entry.word for entry in entries])
+        units = Tokenizer(context.rules).tokenize([entry.word for entry in entries])
         lengths = units.counts
         if lengths.max() > _LONGEST:
             raise UserError(

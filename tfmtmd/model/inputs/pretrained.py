@@ -94,6 +94,6 @@ def _keys(words: Sequence[str], rules: TextRules, width: int) -> Iterator[str | 
     """Yields the key that the model looks each word up by, or None if it never would."""
     tokenizer = Tokenizer(rules)
     for key, count in zip(
-        tokenizer.normalize(words), tokenizer.cut(words).counts.tolist(), strict=True
+        tokenizer.normalize(words), tokenizer.tokenize(words).counts.tolist(), strict=True
     ):
         yield key if count == width and (rules.unit == "char" or key == key.strip()) else None

@@ -73,10 +73,12 @@ class Characters(Input):
         table[points] = ids
 
         def read(units: Units) -> np.ndarray:
-            cut, place = units.cut, np.arange(self.columns)
-            lengths = (cut.ends - cut.starts)[:, None]
+            tokenized, place = units.text, np.arange(self.columns)
+            lengths = (tokenized.ends - tokenized.starts)[:, None]
             skipped = np.where(place < len(place) // 2, 0, np.maximum(lengths - len(place), 0))
-            written = cut.written.take(cut.starts[:, None] + place + skipped, mode="clip")
+            written = tokenized.written.take(
+                tokenized.starts[:, None] + place + skipped, mode="clip"
+            )
             return np.where(place < lengths, table[written], PADDING)
 
         return read
@@ -120,8 +122,8 @@ class WordShape(Table):
         table = its_shapes.astype(np.uint8).repeat(np.diff(firsts, append=_POINTS))
 
         def read(units: Units) -> np.ndarray:
-            written, starts = units.cut.written, units.cut.starts
-            lengths = units.cut.ends - starts
+            written, starts = units.text.written, units.text.starts
+            lengths = units.text.ends - starts
             word, place = places(lengths - 1)
             rest = np.zeros(len(lengths), int)
             np.bitwise_or.at(rest, word, 1 << table[written[starts[word] + place + 1]].astype(int))
@@ -142,7 +144,7 @@ def _alphabet(context: Context) -> Pairs:
     folded = dict(TextRules.create("char", set(context.settings.folds) - {"case"}).folds)
     totals: collections.Counter[int] = collections.Counter()
     for units in context.chunks():
-        points, counts = np.unique(units.cut.written, return_counts=True)
+        points, counts = np.unique(units.text.written, return_counts=True)
         for point, count in zip(points.tolist(), counts.tolist(), strict=True):
             totals[folded.get(point, point)] += count
     common = sorted(point for point, total in totals.items() if total > 1)

@@ -196,10 +196,10 @@ def key_reader(vocabulary: Sequence[str], rules: TextRules) -> Reader:
     """Returns the function that gives each unit its place in a vocabulary, counted from 1."""
     if rules.unit == "word":
         ids = {key: its_id for its_id, key in enumerate(vocabulary, 1)}
-        return lambda units: np.array([ids.get(key, UNKNOWN_ID) for key in units.cut.spell()], int)
+        return lambda units: np.array([ids.get(key, UNKNOWN_ID) for key in units.text.spell()], int)
     table = np.full(_POINTS, UNKNOWN_ID, np.int32)
     table[list(map(ord, vocabulary))] = np.arange(len(vocabulary)) + 1
-    return lambda units: table.take(units.cut.points)
+    return lambda units: table.take(units.text.points)
 
 
 def _by_frequency(context: Context) -> tuple[str, ...]:
@@ -221,7 +221,7 @@ def _with_rare(table: Prepared, context: Context, known: Iterable[str] = ()) -> 
 
 def _bigram_numbers(units: Units) -> np.ndarray:
     """Returns each character and the next as one number; -1 for the last of a text."""
-    points = units.cut.points.astype(np.int64)
+    points = units.text.points.astype(np.int64)
     numbers = points * _POINTS + np.concatenate([points[1:], points[:1]])
     numbers[units.counts.cumsum()[units.counts > 0] - 1] = -1
     return numbers

@@ -59,8 +59,10 @@ def _situations(units: Units, windows: Windows) -> tf.Tensor:
     # A window that starts or ends inside a token must still be able to start or end a span there.
     glued_before = tf.gather(units.glued, windows.units) & (windows.offsets > 0)
     glued_after = tf.roll(glued_before, -1, axis=0)
-    parted, spaces = (tf.gather(flags, windows.units) for flags in (units.parted, units.spaces))
-    flags = tf.cast(tf.stack([glued_before, glued_after, parted, spaces]), tf.int32)
+    after_space, spaces = (
+        tf.gather(flags, windows.units) for flags in (units.after_space, units.spaces)
+    )
+    flags = tf.cast(tf.stack([glued_before, glued_after, after_space, spaces]), tf.int32)
     return tf.reduce_sum(flags * [[1], [2], [4], [8]], 0)
 
 

@@ -28,8 +28,10 @@ class Reader:
         keys = {layer.name: layer.keys() for layer in self._layers}
         self.tables = {name: units.id_table(its) for name, its in keys.items() if its is not None}
 
-    def read(self, cut: units.Units) -> tf.Tensor:
-        return tf.concat([each.read(cut, self.tables.get(each.name)) for each in self._layers], 1)
+    def read(self, tokenized: units.Units) -> tf.Tensor:
+        return tf.concat(
+            [each.read(tokenized, self.tables.get(each.name)) for each in self._layers], 1
+        )
 
 
 def make_backends(
@@ -60,8 +62,8 @@ def _signatures_of(domain: str, reader: Reader, backend: Backend) -> dict[str, S
     # Left to itself, TensorFlow would put on a GPU every op that has a kernel there.
     device = HOST if backend.pins_text else None
 
-    def answer(cut: units.Units) -> dict[str, tf.Tensor]:
-        found = find_spans(backend, cut, reader.read(cut))
+    def answer(tokenized: units.Units) -> dict[str, tf.Tensor]:
+        found = find_spans(backend, tokenized, reader.read(tokenized))
         return {
             f"{task}_{name}": output
             for task, route, spans in zip(config.tasks, backend.routes, found, strict=True)
@@ -70,13 +72,13 @@ def _signatures_of(domain: str, reader: Reader, backend: Backend) -> dict[str, S
 
     def from_text(text: tf.Tensor) -> dict[str, tf.Tensor]:
         with tf.device(device):
-            return answer(units.cut_texts(config.rules, text))
+            return answer(units.tokenize(config.rules, text))
 
     def from_tokens(tokens: tf.Tensor) -> dict[str, tf.Tensor]:
         with tf.device(device):
             # Padding needs no care: an empty token has no units.
             counts = tf.fill(tf.shape(tokens)[:1], tf.shape(tokens)[1])
-            return answer(units.cut_tokens(config.rules, tf.reshape(tokens, [-1]), counts))
+            return answer(units.tokenize_words(config.rules, tf.reshape(tokens, [-1]), counts))
 
     signatures = {domain: _trace(from_text, tf.TensorSpec([None], tf.string, "text"))}
     if config.rules.unit == "word":

@@ -70,8 +70,8 @@ class DocumentProbe:
         return self._classify(features, both, scored)
 
     def _terms(self, text: str) -> list[str]:
-        cut = self._tokenizer.cut([text])
-        words = list(itertools.compress(cut.spell(), ~cut.spaces))
+        tokenized = self._tokenizer.tokenize([text])
+        words = list(itertools.compress(tokenized.spell(), ~tokenized.spaces))
         return [*words, *map(" ".join, itertools.pairwise(words))]
 
     def _discrete(self, trained: np.ndarray, scored: np.ndarray) -> sparse.csr_matrix:

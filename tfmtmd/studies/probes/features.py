@@ -129,8 +129,14 @@ class Tokens:
 
 
 def _units(text: str, tokenizer: Tokenizer) -> list[tuple[int, int]]:
-    cut = tokenizer.cut([text])
-    return list(zip(cut.starts[~cut.spaces].tolist(), cut.ends[~cut.spaces].tolist(), strict=True))
+    tokenized = tokenizer.tokenize([text])
+    return list(
+        zip(
+            tokenized.starts[~tokenized.spaces].tolist(),
+            tokenized.ends[~tokenized.spaces].tolist(),
+            strict=True,
+        )
+    )
 
 
 def local(tokens: Tokens) -> list[Group]:
@@ -218,9 +224,9 @@ def _from_table(words: Sequence[str], table: Vectors, rules: TextRules) -> np.nd
 
     rows = rows_of(words)
     missing = np.flatnonzero(rows < 0)
-    cut = strict.cut([words[index] for index in missing.tolist()])
-    owners = np.concatenate([np.arange(len(words)), np.repeat(missing, cut.counts)])
-    rows = np.concatenate([rows, rows_of(cut.spell())])
+    tokenized = strict.tokenize([words[index] for index in missing.tolist()])
+    owners = np.concatenate([np.arange(len(words)), np.repeat(missing, tokenized.counts)])
+    rows = np.concatenate([rows, rows_of(tokenized.spell())])
     sums = np.zeros((len(words), table.dim), np.float32)
     if (known := rows >= 0).any():
         np.add.at(sums, owners[known], normalize(table.matrix[rows[known]]))

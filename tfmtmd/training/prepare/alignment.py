@@ -15,7 +15,7 @@ from tfmtmd.model.inputs.base import Reader
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.spans import Sentence, Span, Unknown, shared_span
 from tfmtmd.text.tokenizer import Tokenizer
-from tfmtmd.text.units import Units, chunks, cut_texts, cut_tokens
+from tfmtmd.text.units import Units, chunks, tokenize, tokenize_words
 
 _log = logging.getLogger(__name__)
 
@@ -43,14 +43,16 @@ class TokenCounts(collections.Counter[str]):
     """How often the training text has each normalised unit."""
 
     def add(self, units: Units) -> None:
-        cut = units.cut
-        if (cut.ends - cut.starts == 1).all():
-            found = np.unique(cut.points[cut.starts], return_index=True, return_counts=True)
+        tokenized = units.text
+        if (tokenized.ends - tokenized.starts == 1).all():
+            found = np.unique(
+                tokenized.points[tokenized.starts], return_index=True, return_counts=True
+            )
             # The order of first occurrence settles ties in the vocabulary.
             ranked = np.array(found)[:, found[1].argsort()].tolist()
             self.update({chr(point): count for point, _, count in zip(*ranked, strict=True)})
         else:
-            self.update(cut.spell())
+            self.update(tokenized.spell())
 
 
 def align(
@@ -68,11 +70,11 @@ def onto_units(
 ) -> list[Aligned]:
     """Aligns any split, and neither refuses nor logs spans that cut a word."""
     aligned: list[Aligned] = []
-    for chunk, units in cut_sentences(sentences, rules):
+    for chunk, units in tokenize_sentences(sentences, rules):
         if counts is not None:
             counts.add(units)
         borders = itertools.pairwise(np.cumsum([0, *units.counts.tolist()]).tolist())
-        starts, ends, spaces = units.starts, units.ends, units.cut.spaces
+        starts, ends, spaces = units.starts, units.ends, units.text.spaces
         for sentence, (first, last) in zip(chunk, borders, strict=True):
             if rules.unit == "char":
                 aligned.append(_onto_characters(sentence, spaces[first:last]))
@@ -82,21 +84,21 @@ def onto_units(
     return aligned
 
 
-def cut_sentences(
+def tokenize_sentences(
     sentences: Sequence[Sentence], rules: TextRules
 ) -> Iterator[tuple[list[Sentence], Units]]:
     """Yields the sentences in chunks, cut as tagging cuts them. No word crosses a given token."""
     tokenizer = Tokenizer(rules)
     for chunk in chunks(sentences, lambda sentence: len(sentence.text)):
         if rules.unit == "char":
-            yield chunk, cut_texts(tokenizer, [sentence.text for sentence in chunk])
+            yield chunk, tokenize(tokenizer, [sentence.text for sentence in chunk])
         else:
-            yield chunk, cut_tokens(tokenizer, chunk)
+            yield chunk, tokenize_words(tokenizer, chunk)
 
 
 def read_ids(read: Reader, sentences: Sequence[Sentence], rules: TextRules) -> np.ndarray:
     """Returns the ids of all the sentences, end to end."""
-    return np.concatenate([read(units) for _, units in cut_sentences(sentences, rules)])
+    return np.concatenate([read(units) for _, units in tokenize_sentences(sentences, rules)])
 
 
 def _onto_characters(sentence: Sentence, spaces: np.ndarray) -> Aligned:

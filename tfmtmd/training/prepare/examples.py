@@ -26,7 +26,7 @@ def make_tagset(head: str, sentences: Sequence[Aligned], known: Tagset | None) -
     if not labels:
         raise UserError(
             f"The training data of {head} has no spans, so there is nothing to learn. If its tags "
-            "stand in another column, name that with tag_column= in --dataset. If it is meant to "
+            "are in another column, name that with tag_column= in --dataset. If it is meant to "
             "have none, add a dataset that has some."
         )
     if known:

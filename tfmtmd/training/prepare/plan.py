@@ -23,7 +23,13 @@ from tfmtmd.text.units import Units
 from tfmtmd.training.continuing import growth
 from tfmtmd.training.continuing.origin import Origin
 from tfmtmd.training.prepare import open_corpus
-from tfmtmd.training.prepare.alignment import Aligned, TokenCounts, align, cut_sentences, read_ids
+from tfmtmd.training.prepare.alignment import (
+    Aligned,
+    TokenCounts,
+    align,
+    read_ids,
+    tokenize_sentences,
+)
 from tfmtmd.training.prepare.batches import TrainingSet
 from tfmtmd.training.prepare.examples import make_examples, make_tagset
 from tfmtmd.training.prepare.resolution import resolve
@@ -105,7 +111,7 @@ def make_plan(settings: Settings, tested: bool = True) -> Plan:
     heads = _heads(sources, aligned, old.heads if old else {})
 
     def chunks() -> Iterator[Units]:
-        return (units for corpus in corpora for _, units in cut_sentences(corpus.train, rules))
+        return (units for corpus in corpora for _, units in tokenize_sentences(corpus.train, rules))
 
     context = Context(model, rules, counts, chunks, vectors, settings.optimization.seed)
     inputs = _inputs(context, origin)
