@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO ?= runs/demo
 
-.PHONY: install demo vectors test lint
+.PHONY: install demo docs vectors test lint
 
 install: $(VENV)/.installed
 
@@ -18,6 +18,10 @@ demo: install
 	$(BIN)/python -m tfmtmd.evaluate --model_dir=$(DEMO)/model
 	$(BIN)/python -m tfmtmd.export --model_dir=$(DEMO)/model --export_dir=$(DEMO)/export
 	echo '鲁迅昨天在上海参观了北京大学。' | $(BIN)/python -m tfmtmd.tag --model_dir=$(DEMO)/model
+
+# The pages of docs/reference/ that come from help texts and docstrings.
+docs: install
+	$(BIN)/python tools/write_reference.py
 
 # The files that configs/best.flags, configs/best/ and configs/paper/ read.
 vectors: install

@@ -25,7 +25,7 @@ from tfmtmd.vectors.table import Vectors
 def _define_flags(values: flags.FlagValues) -> None:
     text_flags.define(values)
     for name, text in {
-        "source_counts": "The counts of its words; by default FILE.counts, else told from rank.",
+        "source_counts": "The source's word counts; by default FILE.counts, else from ranks.",
         "output": "The word2vec file to write; binary if it ends in .bin.",
         "report": "A text file to write, which shows what was transferred.",
         "plot": "A picture of the same to write, as .png, .svg or .pdf.",

@@ -39,7 +39,7 @@ def _define_flags(values: flags.FlagValues) -> None:
     settings_flags.define(values, only=_MODEL_FLAGS)
     flags.DEFINE_enum("split", "test", ["train", "dev", "test"], "The split to score.", values)
     flags.DEFINE_boolean(
-        "unseen", False, "Leave out the sentences that also stand in the training set.", values
+        "unseen", False, "Leave out the sentences that also occur in the training set.", values
     )
     flags.DEFINE_string("gold", None, "A file of gold labels.", values)
     flags.DEFINE_string("predicted", None, "A file of predictions.", values)
@@ -49,8 +49,8 @@ def _define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "annotates", None, "The only labels that --gold looked for, such as PER,LOC.", values
     )
-    flags.DEFINE_enum("format", None, FORMATS, "Of both files; by default recognised.", values)
-    flags.DEFINE_string("encoding", None, "Of --gold, --predicted and --words.", values)
+    flags.DEFINE_enum("format", None, FORMATS, "Both files' format; by default detected.", values)
+    flags.DEFINE_string("encoding", None, "The encoding of all three files.", values)
     flags.DEFINE_string("words", None, "The training words, one a line, for OOV recall.", values)
     flags.DEFINE_boolean("json", False, "Print JSON instead of a table.", values)
     flags.DEFINE_string("report", None, "Also write an HTML page of scores and errors.", values)
@@ -130,7 +130,7 @@ def _report_model(
         folders["baseline"] = values.baseline
     facts = folders | {f"dataset {spec.name}": str(spec) for spec in specs}
     if values.unseen:
-        facts["left out"] = "the sentences that also stand in the training set"
+        facts["left out"] = "the sentences that also occur in the training set"
     named = {f"{name} {values.split}": outcome for name, outcome in outcomes.items()}
     histories = {role: RunFolder(folder).read_history() for role, folder in folders.items()}
     files.write_text(files.locate(values.report), page(values.model_dir, facts, named, histories))

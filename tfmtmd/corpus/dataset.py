@@ -52,24 +52,24 @@ class Dataset:
 
     Attributes:
         task: A name of your choice, in lower-case letters, digits and `_`. A task has one CRF.
-        domain: Likewise. A domain has one projection.
+        domain: Another such name, for the kind of text. A domain has one projection.
         name: Its name in scores and in `monitor`; by default `TASK_DOMAIN`.
         tfds: A built-in corpus, in place of `train`. `dev` and `test` replace its own splits.
         test_tfds: Another built-in corpus, whose test split is used.
         train: The data to learn from.
         dev: The data that picks the best epoch; by default the last tenth of `train`.
         test: The data that is scored once, at the end.
-        split: Cuts `train` by position into train:dev or train:dev:test, as `8:1:1` does. With
-            `tfds` it cuts that corpus's train and dev together.
-        format: That of the files; by default it is recognised.
+        split: Divides `train` by position into train:dev or train:dev:test, such as `8:1:1`. With
+            `tfds` it divides that corpus's train and dev together.
+        format: The files' format; by default it is detected.
         encoding: Any that Python knows; by default UTF-8. A byte order mark overrides it.
         token_column: Where the tokens or the text are: a number from 1, a name, or a key in JSON.
-        tag_column: Likewise, the tags or the spans.
+        tag_column: The same for the tags or the spans.
         lr: Its own learning rate.
-        sample: The share of its training sentences that an epoch draws.
+        sample: The share of its training sentences that an epoch draws; by default 1.
         unlabelled: Raw text of the same kind for self-training: a file, or a list of strings.
         relabel: Renames or drops labels: `PERSON:PER,DATE:O`, or a dict of such rules.
-        annotates: The only labels that it looked for: `PER,LOC`, or a list.
+        annotates: The only labels that the corpus annotates: `PER,LOC`, or a list.
     """
 
     task: str

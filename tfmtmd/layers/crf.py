@@ -40,8 +40,8 @@ class CRF(keras.layers.Layer):
         num_tags: How many tags there are.
         legal_transitions: Booleans `[num_tags, num_tags]`, from row to column; by default all.
         legal_starts: Booleans `[num_tags]`: the tags that may come first.
-        legal_ends: Likewise, last.
-        backend: Who computes the likelihood: "addons" (tensorflow-addons), "native", or "auto" for
+        legal_ends: The same for the tags that may come last.
+        backend: What computes the likelihood: "addons" (tensorflow-addons), "native", or "auto" for
             the first where it is installed. Both give the same values.
     """
 
@@ -143,7 +143,7 @@ class CRF(keras.layers.Layer):
     def decode(
         self, scores: tf.Tensor, lengths: tf.Tensor, allowed: tf.Tensor | None = None
     ) -> tf.Tensor:
-        """Returns the most probable tags, `[batch, time]`; 0 in the padding."""
+        """Returns the most probable (Viterbi) tags, `[batch, time]`; 0 in the padding."""
         tags = chain.best_path(*self.as_chain(tf.stop_gradient(scores), lengths, allowed))
         return tags[:, : tf.shape(scores)[1]]
 

@@ -82,8 +82,8 @@ class DomainMask(_Projection):
 class LinearProjection(_Projection):
     """Multiplies the states by their domain's matrix: `T_d h` (Peng and Dredze 2016, eq. 4).
 
-    Every matrix starts as the identity, so the domains begin in one space and part only as far as
-    their data asks.
+    Every matrix starts as the identity, so the domains begin in one space and diverge only as far
+    as their data requires.
 
     Called on states `[batch, time, features]` and a domain index, which is a scalar or `[batch]`.
     The output has the shape and the mask of the states.

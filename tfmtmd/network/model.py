@@ -20,7 +20,7 @@ from tfmtmd.text.units import Units, cut_texts
 
 @keras.saving.register_keras_serializable(package="tfmtmd")
 class TaggerModel(Configured, keras.Model):
-    """A shared encoder, a projection a domain and a CRF a task (Peng and Dredze 2016, fig. 1).
+    """A shared encoder, a projection per domain and a CRF per task (Peng and Dredze 2016).
 
     `tfmtmd.load_keras_model` makes one. Called on the ids of `preprocess`, and on the name of a
     `domain` if wanted, it returns each task's best tags: `[batch, time]`, 0 in the padding. It is
@@ -87,6 +87,7 @@ class TaggerModel(Configured, keras.Model):
     def call(
         self, ids: tf.Tensor, domain: str | None = None, training: bool = False
     ) -> dict[str, tf.Tensor]:
+        """Returns each task's Viterbi tags, `[batch, time]`."""
         states, mask = self.encoder(ids, training=training), self.encoder.compute_mask(ids)
         lengths, tags = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1), {}
         for task in self.config.tasks:

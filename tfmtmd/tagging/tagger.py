@@ -28,7 +28,7 @@ class TaggedSpan:
     Attributes:
         task: The task that it answers.
         start: Its offset in code points of the original text.
-        end: Likewise, exclusive.
+        end: The offset just past its last character.
         label: Its label; "word" in segmentation.
         text: Its characters in the original text.
         score: The CRF's probability of exactly this span with this label; None if not asked for.
@@ -91,7 +91,7 @@ class Tagger:
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        """In the order of its datasets."""
+        """Its tasks, in the order of its datasets."""
         return self._config.tasks
 
     @property
@@ -101,7 +101,7 @@ class Tagger:
 
     @property
     def domains(self) -> tuple[str, ...]:
-        """In the order of its datasets."""
+        """Its domains, in the order of its datasets."""
         return self._config.domains
 
     @property
@@ -146,7 +146,7 @@ class Tagger:
         """Returns the `n` most probable readings of each text, best first, or all that it has.
 
         A text of several windows is ranked as a whole, each unit with the scores that one window
-        gives it. Near a seam, its first reading may therefore differ from what `tag` finds.
+        gives it. Where windows meet, its first reading may therefore differ from what `tag` finds.
 
         Raises:
             UserError: The model has no such task or domain, or `n` is not from 1 to 1,000.

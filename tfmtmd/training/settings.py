@@ -58,7 +58,7 @@ class OptimizationSettings:
     )
     patience: int = setting(
         20,
-        "Epochs without a better dev score that stop training early; 0 never.",
+        "Early stopping: epochs without a better dev score that end training; 0 never.",
         rule=NOT_NEGATIVE,
     )
     monitor: str = setting(MEAN, "The dataset whose dev F1 picks the best epoch, or mean.")
@@ -66,7 +66,7 @@ class OptimizationSettings:
         False, "Pick the best epoch on only those dev sentences that their training set lacks."
     )
     rare_dropout: float = setting(
-        0.5, "How often a unit that occurs once stands in for the unknown ones.", rule=RATE
+        0.5, "How often a unit that occurs once is read as unknown.", rule=RATE
     )
     unknown_dropout: float = setting(
         0.0, "How often a unit is read as unknown, by each table or word list.", rule=RATE
@@ -78,9 +78,9 @@ class OptimizationSettings:
     )
     clip_norm: float = setting(5.0, "The largest gradient norm; 0 for any.", rule=NOT_NEGATIVE)
     init: str = setting(
-        "scaled", "The first weights: scaled by layer, or uniform in [-1, 1].", "scaled", "uniform"
+        "scaled", "Initial weights: scaled by layer, or uniform in [-1, 1].", "scaled", "uniform"
     )
-    seed: int = setting(1, "Decides every random choice.", rule=SEED)
+    seed: int = setting(1, "The random seed.", rule=SEED)
 
     def __post_init__(self) -> None:
         fields.check(self)
@@ -92,7 +92,7 @@ class HardwareSettings:
 
     crf: str = setting(
         "auto",
-        "Who computes the likelihood; auto is tensorflow-addons where it is installed.",
+        "The CRF's back end; auto is tensorflow-addons where it is installed.",
         *("auto", "addons", "native"),
     )
     engine: str = setting(

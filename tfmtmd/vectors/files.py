@@ -121,7 +121,7 @@ def write_vectors(
     """Writes word2vec's format, which reads back exactly, and any counts to `PATH.counts`.
 
     Args:
-        vectors: Each word must pass `can_write`. Estimated counts are rounded.
+        vectors: No word may be empty, repeated or hold ASCII white space. Counts are rounded.
         path: A final `.gz`, `.bz2` or `.xz` compresses the file.
         binary: By default, whether the name ends in `.bin` before any such suffix.
     """

@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Trained:
-    """What a run gives.
+    """The result of `train_vectors`.
 
     Attributes:
         vectors: The corpus's words by falling count, then any that were kept from the sources.
@@ -67,7 +67,7 @@ def train_vectors(
             read once, so a generator will do.
         settings: By default `VectorSettings()`.
         sources: Each is `Vectors`, or a corpus that is trained first with the same settings.
-        significance: Scores each shared word; see `transfer.Significance`.
+        significance: Scores the shared words from their frequencies in both domains, like `dice`.
         output: The vector file to write. Until it is written, a checkpoint beside it lets the same
             call resume.
     """

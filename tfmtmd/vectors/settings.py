@@ -45,7 +45,7 @@ class VectorSettings:
     threads: int | None = setting(
         None, "By default one for each core. Only 1 repeats a run exactly.", rule=POSITIVE
     )
-    seed: int = setting(1, "Decides every random choice.", rule=SEED)
+    seed: int = setting(1, "The random seed.", rule=SEED)
 
     transfer_lambda: float = setting(
         10.0, "How strongly shared words are pulled towards the source.", rule=NOT_NEGATIVE

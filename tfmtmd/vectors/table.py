@@ -22,4 +22,5 @@ class Vectors:
 
     @property
     def dim(self) -> int:
+        """The size of a vector."""
         return self.matrix.shape[1]

@@ -38,7 +38,7 @@ class Link:
 
 
 def dice(words: Sequence[str], source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Equation 5: high only for a word that is frequent in both domains."""
+    """The default significance: high only for a word that is frequent in both domains."""
     return 2 * source * target / (source + target)
 
 
