@@ -38,7 +38,7 @@ services:
     <<: *server
     image: tensorflow/serving:2.21.0-gpu
     profiles: [gpu]
-    # Small requests leave a GPU idle unless they are joined. See "Batching" in docs/serving.md.
+    # Small requests leave a GPU idle unless they are joined. See "Batching" in docs/exporting.md.
     command:
       - --model_config_file=/models/${MODEL_NAME:-tagger}/models.config
       - --enable_batching

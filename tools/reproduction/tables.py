@@ -10,7 +10,7 @@ from reproduction.runs import Run, Runs
 STAND_IN = "† Trained on a stand-in for the paper's corpus."
 LEGEND = (
     "Test F1, with the paper's in brackets; ± is the standard deviation of three seeds.\n"
-    f"Unseen is without the test messages that stand in the training set.\n{STAND_IN}\n"
+    f"Unseen is without the test messages that occur in the training set.\n{STAND_IN}\n"
 )
 
 
