@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tfmtmd.corpus.diagnostics import Diagnostics, Notice
+from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
 from tfmtmd.corpus.formats import offsets
+from tfmtmd.corpus.formats.detection import sample, share
 from tfmtmd.corpus.formats.offsets import Mark, Marked
 from tfmtmd.errors import UserError
 from tfmtmd.io import compression, lines
 from tfmtmd.io.files import locate
 from tfmtmd.text.spans import Sentence, Span
 
-SPAN = re.compile(
+_SPAN = re.compile(
     r"T\S*\t(?P<label>\S+) (?P<fragments>\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)"
     r"(?:\t(?P<quote>.*)|\s*)"
 )
@@ -23,9 +24,13 @@ _ENDINGS = ("", *compression.SUFFIXES)
 _SUFFIX = re.compile(rf"\.(ann|txt)(?:{'|'.join(map(re.escape, _ENDINGS))})\Z", re.IGNORECASE)
 
 
-def read(encoding: str | None, diagnostics: Diagnostics) -> list[Sentence]:
-    """Reads a pair, named by either file, or all pairs in and below a folder, by name."""
-    path = diagnostics.source
+def matches(rows: Sequence[str], options: ReaderOptions) -> bool:
+    return share(map(_SPAN.fullmatch, sample(rows))) > 0.1
+
+
+def parse(_: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> list[Sentence]:
+    """Opens a pair, named by either file, or all pairs in and below a folder, by name."""
+    path, encoding = diagnostics.source, options.encoding
     diagnostics.text, diagnostics.spans = ".txt", ".ann"
     if not is_folder(path):
         return _read_pair(_partner(path, "txt"), _partner(path, "ann"), encoding, diagnostics)
@@ -85,7 +90,7 @@ def _read_pair(
 def _marks(rows: list[str], of: str, diagnostics: Diagnostics) -> Iterator[Mark]:
     for number, row in enumerate(rows, 1):
         place = f"line {number}{of}"
-        if span := SPAN.fullmatch(row):
+        if span := _SPAN.fullmatch(row):
             edges = list(map(int, re.split("[ ;]", span["fragments"])))
             fragments = tuple(zip(edges[::2], edges[1::2], strict=True))
             if all(start <= end for start, end in fragments):
@@ -96,7 +101,7 @@ def _marks(rows: list[str], of: str, diagnostics: Diagnostics) -> Iterator[Mark]
         elif row.strip():
             raise UserError(
                 f"{diagnostics.source}, {place}: {row[:60]!r} is not an annotation of brat's. "
-                "Write T1, a tab, the label, start and end parted by spaces, a tab, and the text."
+                "Write T1, a tab, the space-separated label, start and end, a tab, and the text."
             )
 
 
