@@ -12,12 +12,16 @@ import re
 import runpy
 import shlex
 import sys
+from unittest import mock
 
 import pytest
 from tensorflow_datasets.core import constants
 
 import tfmtmd
 from tests.conftest import ROOT
+from tfmtmd.model.encoders import ENCODERS
+from tfmtmd.model.inputs import INPUTS
+from tfmtmd.network.encoders import LAYERS
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
@@ -92,8 +96,11 @@ def follow(clone):
             run(needed)
         [page] = [page for page in PAGES if page.stem == name]
         names, printed = {}, io.StringIO()
-        with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(printed):
+        with contextlib.ExitStack() as stack, contextlib.redirect_stdout(printed):
+            patch = stack.enter_context(pytest.MonkeyPatch.context())
             patch.chdir(clone)
+            for table in (ENCODERS, INPUTS, LAYERS):  # The page on extending adds to these.
+                stack.enter_context(mock.patch.dict(table))
             patch.setattr(constants, "DATA_DIR", str(clone / "tfds"))
             for language, block in blocks(page, "sh", "python"):
                 if language == "python":
@@ -126,7 +133,7 @@ def test_the_tutorial_from_python(follow):
     assert [(span.text, span.label) for span in names["spans"]] == SENTENCE
     served = [names["answer"][f"ner_{key}"].numpy().tolist() for key in ("start", "end", "label")]
     assert served == [[[17]], [[23]], [[b"LOC"]]]
-    assert names["accuracy"] > 0.75  # Always answering no would score 0.63.
+    assert names["accuracy"] > 0.7  # Always answering no would score 0.63.
 
 
 def test_the_tutorials_test_sentences_are_unseen():

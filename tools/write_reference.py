@@ -155,8 +155,7 @@ def _markdown(docstring: str) -> Iterator[str]:
             errors = _items(section["body"]).items()
             yield _fill(" ".join(f"Raises `{error}`: {text}" for error, text in errors))
         else:
-            if section["head"] not in ("Args:", "Attributes:"):
-                yield _fill(section["head"])
+            yield _fill(section["head"].replace("Args:", "Arguments:"))
             yield "\n".join(_item(f"`{k}`", text) for k, text in _items(section["body"]).items())
 
 
@@ -170,8 +169,9 @@ def _item(name: str, text: str) -> str:
 
 
 def _fill(text: str, indent: str = "") -> str:
-    # A line that began with + or > would start a list or a quotation.
+    # A line that began with + or > would start a list or a quotation. Code stays on one line.
     glued = re.sub(r" (?=[+>*-] |>)", "\0", " ".join(text.split()))
+    glued = re.sub(r"`.*?`", lambda code: code[0].replace(" ", "\0"), glued)
     options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
     return textwrap.fill(glued, 100, subsequent_indent=indent, **options).replace("\0", " ")
 
