@@ -11,6 +11,7 @@ import pytest
 from tests import support
 from tests.test_stored import STORED
 from tfmtmd import Tagger, evaluate, train, tune
+from tfmtmd.model.stored import read_words
 from tfmtmd.training import loop
 from tfmtmd.training.continuing.origin import Origin
 from tfmtmd.training.folder import RunFolder
@@ -46,7 +47,7 @@ def test_the_model_learns_a_label_and_keeps_a_task(continued, trained, chinese, 
     assert (tagger.tasks, tagger.domains) == (("seg", "ner"), ("news", "social", "law"))
     (spans,) = tagger.tag([TEXT], "ner")
     assert [(span.text, span.label) for span in spans] == [("北京", "LOC"), ("银行", "ORG")]
-    assert RunFolder(continued).read_words() == RunFolder(trained).read_words()
+    assert read_words(continued) == read_words(trained) != {}
 
     seg = f"--dataset=task=seg,domain=news,dev={chinese[0]}"
     for name, named in (("ner_law", []), ("seg_news", [seg])):

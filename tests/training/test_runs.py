@@ -148,7 +148,7 @@ def test_stops_early_on_the_monitored_score_and_keeps_the_best_weights(
 ):
     scripted = iter([10, 50, 20, 60, 30, 40, 40, 30])  # seg_news and seg_web in turn.
     weights, rates = [], set()
-    score_sentences, learn = evaluation.score_sentences, train_step.TrainStep.learn
+    score_sentences, learn = evaluation.score_sentences, train_step.TrainStep.__call__
 
     def score(predictor, spec, sentences, known=None):
         found = score_sentences(predictor, spec, sentences, known)
@@ -157,7 +157,7 @@ def test_stops_early_on_the_monitored_score_and_keeps_the_best_weights(
         return found
 
     def spy(self, batch, route, lr):
-        rates.add((batch.feed, lr))
+        rates.add((batch.source, lr))
         return learn(self, batch, route, lr)
 
     def predict(model):
@@ -166,7 +166,7 @@ def test_stops_early_on_the_monitored_score_and_keeps_the_best_weights(
 
     monkeypatch.setattr(evaluation, "score_sentences", score)
     monkeypatch.setattr(loop, "Predictor", predict)
-    monkeypatch.setattr(train_step.TrainStep, "learn", spy)
+    monkeypatch.setattr(train_step.TrainStep, "__call__", spy)
     second = f"--dataset=task=seg,domain=web,train={chinese[0]},lr=0.01"
     schedule = ["--patience=2", "--decay_patience=1", "--lr_schedule=constant"]
     assert run(second, "--monitor=seg_web", *schedule) == 0
