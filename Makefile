@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEMO ?= runs/demo
 FAST := $(addprefix tests/,io text corpus model tagging scoring api/test_data.py test_release.py)
 
-.PHONY: install demo vectors test test-fast lint
+.PHONY: install demo docs vectors test test-fast lint
 
 install: $(VENV)/.installed
 
@@ -19,6 +19,10 @@ demo: install
 	$(BIN)/python -m tfmtmd.evaluate --model_dir=$(DEMO)/model
 	$(BIN)/python -m tfmtmd.export --model_dir=$(DEMO)/model --export_dir=$(DEMO)/export
 	echo '鲁迅昨天在上海参观了北京大学。' | $(BIN)/python -m tfmtmd.tag --model_dir=$(DEMO)/model
+
+# The pages of docs/reference/ that come from help texts and docstrings.
+docs: install
+	$(BIN)/python tools/write_reference.py
 
 # The files that configs/best.flags, configs/best/ and configs/paper/ read.
 vectors: install

@@ -49,8 +49,8 @@ def _define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "annotates", None, "The only labels that --gold looked for, such as PER,LOC.", values
     )
-    flags.DEFINE_enum("format", None, FORMATS, "Of both files; by default recognised.", values)
-    flags.DEFINE_string("encoding", None, "Of --gold, --predicted and --words.", values)
+    flags.DEFINE_enum("format", None, FORMATS, "Both files' format; by default detected.", values)
+    flags.DEFINE_string("encoding", None, "The encoding of all three files.", values)
     flags.DEFINE_string("words", None, "The training words, one a line, for OOV recall.", values)
     flags.DEFINE_boolean("json", False, "Print JSON instead of a table.", values)
     flags.DEFINE_string("report", None, "Also write an HTML page of scores and errors.", values)
