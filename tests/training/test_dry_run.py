@@ -110,7 +110,7 @@ ner_news (task ner, domain news)
   characters              7    1
   median length           2    1
   longest                 3    1
-  over --window=16        0    0
+  over window (16)        0    0
   repeated                1    0
     with other spans      1    0
   also in train                0
@@ -131,7 +131,7 @@ ner_law (task ner, domain law)
   characters                    18    1     3
   median length                  1    1     1
   longest                       17    1     2
-  over --window=16               1    0     0
+  over window (16)               1    0     0
   repeated                       0    0     0
   also in train                       1     0
   also in train of ner_news      0    0     1

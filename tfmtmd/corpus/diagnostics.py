@@ -158,6 +158,8 @@ class Diagnostics:
 
     def summary(self) -> str:
         """Says in a line what was read and how."""
+        if self.in_memory and not self.scheme:
+            return f"{self.source}: examples in memory."
         stored = ", ".join(filter(None, (self.format, self.encoding, self.compression)))
         places = {
             "tokens": self.tokens,

@@ -9,7 +9,7 @@ from tfmtmd import collector
 from tfmtmd.corpus import lookalikes, partial
 from tfmtmd.corpus.overlap import Overlap, Texts
 from tfmtmd.corpus.splits import SPLITS, Corpus
-from tfmtmd.io.tables import table
+from tfmtmd.io.tables import align
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.spans import Sentence, labels_of
 from tfmtmd.training.dev_evaluator import unchecked_labels
@@ -52,7 +52,7 @@ def _dataset(plan: Plan, corpus: Corpus, trained: Mapping[str, Texts]) -> Iterat
         origins.append(
             ("unlabelled", f"{len(corpus.unlabelled):,} lines of {spec.source('unlabelled')}")
         )
-    yield _aligned(origins, "<<")
+    yield align(origins, "<<")
     yield from corpus.readings()
 
     splits = {split: sentences for split in SPLITS if (sentences := getattr(corpus, split))}
@@ -93,7 +93,10 @@ def _sizes(splits: Iterable[Sequence[Aligned]], rules: TextRules) -> list[_Row]:
         (_UNITS[rules.unit], list(map(sum, lengths))),
         ("median length", list(map(statistics.median_low, lengths))),
         ("longest", list(map(max, lengths))),
-        (f"over --window={rules.window}", [sum(n > rules.window for n in ns) for ns in lengths]),
+        (
+            f"over window ({rules.window})",
+            [sum(n > rules.window for n in ns) for ns in lengths],
+        ),
     ]
 
 
@@ -186,11 +189,7 @@ def _unannotated(corpora: Sequence[Corpus], renamed: Mapping[str, dict[str, str]
 def _counts(columns: Iterable[str], rows: Iterable[_Row], corner: str = "") -> str:
     head = [corner, *columns]
     body = [[title, *("" if n is None else f"{n:,}" for n in counts)] for title, counts in rows]
-    return _aligned([head, *body], "<" + ">" * (len(head) - 1))
-
-
-def _aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
-    return table("", rows, sides).removeprefix("\n")
+    return align([head, *body], "<" + ">" * (len(head) - 1))
 
 
 def _section(title: str, parts: Iterable[str]) -> str:
