@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import logging
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -36,7 +35,7 @@ _KEYWORDS = {
     **{name: field.type for name, field in Settings.fields().items() if name != "dataset"},
     **{"model_dir": str | None, "overwrite": bool, "dry_run": bool, "flagfile": str | None},
 }
-_EXPORT_KEYWORDS = dict.fromkeys(("export_dir", "target", "model_name", "dictionary"), str)
+_SYNONYMS = {"learning_rate": "lr", "dataset": "datasets"}
 
 
 def read(data: Data, *, task: str | None = None, **keys: Any) -> list[Example]:
@@ -53,8 +52,9 @@ def read(data: Data, *, task: str | None = None, **keys: Any) -> list[Example]:
     Raises:
         UserError: The data cannot be read. The message says where, and why.
     """
-    corpus = corpus_of(data, keys, task=task or ANY_TASK, domain="any", name="data")
-    return list(map(to_example, corpus.test))
+    with errors.raised_for_python():
+        corpus = corpus_of(data, keys, task=task or ANY_TASK, domain="any", name="data")
+        return list(map(to_example, corpus.test))
 
 
 def fit(
@@ -66,16 +66,16 @@ def fit(
 ) -> "Tagger | Any":
     """Trains one model on all datasets, and returns a `Tagger` with the weights of its best epoch.
 
-    Called again with the same arguments, it resumes a run that was stopped, and returns at once
-    from one that has finished. It returns None under `dry_run`, and on a worker other than the
+    Called again with the same arguments, it resumes a run that was stopped, and leaves one that
+    has finished as it is. It returns None under `dry_run`, and on a worker other than the
     chief.
 
     Args:
-        datasets: What to learn from, after any that a `flagfile` names.
+        datasets: What to learn from. They follow a `flagfile`'s, or replace those of their name.
         model_dir: The folder to train in. By default it is a temporary one, `Tagger.model_dir`,
             which is deleted when Python exits.
         verbose: Show progress and scores. Warnings are shown either way.
-        **settings: Any flag of `tfmtmd.train`, such as `epochs=20`, `init_from="runs/news"`,
+        **settings: Any other flag of `tfmtmd.train`, such as `epochs=20`, `init_from="runs/news"`,
             `overwrite=True` or `flagfile="my.flags"`. One that repeats takes a list.
 
     Raises:
@@ -92,7 +92,7 @@ def fit(
         from tfmtmd.training.loop import train
 
         if is_dry:
-            return print(_reworded(dry_run(wanted)))
+            return print(errors.for_python(dry_run(wanted)))
         if not folder:
             folder = tempfile.mkdtemp(prefix="tfmtmd-")
             atexit.register(shutil.rmtree, folder, ignore_errors=True)
@@ -104,7 +104,7 @@ def fit(
 
 
 def export_model(
-    model_dir: Path,
+    model_dir: "Path | Tagger",
     export_dir: Path,
     *,
     target: str = "cpu",
@@ -114,16 +114,19 @@ def export_model(
     """Writes a SavedModel for TF Serving, checks it, and returns the new version's folder.
 
     Args:
-        model_dir: The folder that training wrote.
+        model_dir: The folder that training wrote, or a `Tagger` from it.
         export_dir: The folder of numbered versions to add to, on a disk or in a bucket.
         target: The server's hardware: "cpu", "gpu" or "tpu".
         model_name: What the server is to call the model.
         dictionary: A file of phrases to force or favour, which is built in.
 
     Raises:
-        UserError: The folder holds no sound model, or the export fails its check.
+        UserError: The folder holds no usable model, or the export fails its check.
     """
-    folders = _path("model_dir", model_dir), _path("export_dir", export_dir)
+    folders = _folder("model_dir", model_dir), _folder("export_dir", export_dir)
+    target = fields.converted("target", target, str)
+    model_name = fields.converted("model_name", model_name, str)
+    dictionary = fields.converted("dictionary", dictionary, str | None)
     with _in_python_words(logging.WARNING):
         _start_keras()
         from tfmtmd.serving.saved_model import export
@@ -131,21 +134,22 @@ def export_model(
         return str(export(*folders, target, model_name, dictionary=dictionary))
 
 
-def load_keras_model(model_dir: Path) -> "TaggerModel":
+def load_keras_model(model_dir: "Path | Tagger") -> "TaggerModel":
     """Returns the model in a folder that training wrote, as a `keras.Model`.
 
     Raises:
-        UserError: The folder holds no sound model.
+        UserError: The folder holds no usable model.
     """
-    with opened(_path("model_dir", model_dir)) as stored:
+    with opened(_folder("model_dir", model_dir)) as stored:
         _start_keras()
         from tfmtmd.network.model import TaggerModel
 
         return TaggerModel.from_stored(stored)
 
 
-def _path(name: str, value: Any) -> str:
-    if not (path := fields.converted(name, value, str)):
+def _folder(name: str, value: Any) -> str:
+    """Takes a path, or a `Tagger` for the folder that it came from."""
+    if not (path := fields.converted(name, getattr(value, "model_dir", value), str)):
         raise UserError(f"{name} is empty. Name a folder.")
     return path
 
@@ -153,16 +157,24 @@ def _path(name: str, value: Any) -> str:
 def _given(datasets: Any, keywords: dict[str, Any]) -> dict[str, Any]:
     """Returns the arguments of `fit` as the flags of `tfmtmd.train` would give them."""
     for name in keywords.keys() - _KEYWORDS.keys():
+        if name in _SYNONYMS:
+            raise UserError(f"Unknown keyword {name!r}. It is called {_SYNONYMS[name]!r}.")
         raise errors.unknown("keyword", name, _KEYWORDS)
+    if keywords.get("init_from"):
+        keywords["init_from"] = _folder("init_from", keywords["init_from"])
     given = {name: fields.converted(name, v, _KEYWORDS[name]) for name, v in keywords.items()}
     filed = settings_flags.read_flagfile(path) if (path := given.pop("flagfile", None)) else {}
     is_many = isinstance(datasets, Iterable) and not isinstance(datasets, str | dict)
-    listed = (*filed.get("dataset", ()), *(datasets if is_many else [datasets]))
+    own = list(datasets) if is_many else [datasets]
+    listed = (*filed.get("dataset", ()), *own)
     if not listed or not all(isinstance(each, Dataset) for each in listed):
         raise UserError(
             'fit takes a list of datasets, such as [tfmtmd.Dataset(task="ner", domain="news", '
             f"train=examples)]; received {datasets!r:.60}."
         )
+    names = [each.name for each in own]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"Two datasets are named {repeated[0]}. Give each a name= of its own.")
     return filed | given | {"dataset": listed}
 
 
@@ -181,26 +193,5 @@ def _start_keras() -> None:
 
 @contextlib.contextmanager
 def _in_python_words(level: int) -> Iterator[None]:
-    """Shows the library's messages, and lets its errors through, with keywords for flags."""
-    try:
-        with console.logging_to(console.stream(), _reworded, level):
-            yield
-    except UserError as error:
-        error.args = (_reworded(str(error)),)
-        raise
-
-
-def _reworded(message: str) -> str:
-    def keyword(found: re.Match[str]) -> str:
-        name, value = found.groups()
-        kind = (_KEYWORDS | _EXPORT_KEYWORDS).get(name)
-        if name == "dataset" and not value:
-            return "Dataset"
-        if kind is None:
-            return found[0]
-        if not value:
-            return f"{name}=True" if name == "overwrite" else f"`{name}`"
-        is_bare = value.isupper() or re.fullmatch(r"[\d.e-]+", value)
-        return f"{name}={value.title() if kind is bool else value if is_bare else repr(value)}"
-
-    return re.sub(r"(?<![\w-])--(\w+)(?:=(\S*?)(?=[.,;:)]*(?:\s|$)))?", keyword, message)
+    with errors.raised_for_python(), console.logging_to(console.stream(), errors.for_python, level):
+        yield

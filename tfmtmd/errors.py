@@ -1,10 +1,23 @@
 """The errors that a user, rather than a change to this code, must cure."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_FLAG = re.compile(r"""(?<![\w'"/-])--([a-z]\w+)(?:=(\S*?)(?=[.,;:)]*(?:\s|$)))?""")
+_PHRASES = {
+    "--encoding=gbk, or encoding=gbk in a --dataset": "encoding='gbk'",
+    "Run tag with --task or, if the file is in a --dataset, name one there with": "Name one with",
+    "take it back with --tpu=": "leave it out",
+    "give them in --dataset": "name the numbers",
+    " in --dataset": "",
+    "--dataset": "Dataset",
+    "--overwrite": "overwrite=True",
+}
 
 
 class UserError(ValueError):
@@ -31,10 +44,36 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     return UserError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")
 
 
+def for_python(message: str) -> str:
+    """Rewrites the flags in a message as keyword arguments."""
+
+    def keyword(found: re.Match[str]) -> str:
+        name, value = found.groups()
+        if value in ("true", "false"):
+            return f"{name}={value.title()}"
+        is_bare = value and (value.isupper() or re.fullmatch(r"[\d.e-]+", value))
+        return f"{name}={value if is_bare else repr(value)}" if value else f"`{name}`"
+
+    for phrase, plain in _PHRASES.items():
+        message = re.sub(rf"{phrase}(?!=)", plain, message)
+    return _FLAG.sub(keyword, message)
+
+
+@contextlib.contextmanager
+def raised_for_python() -> Iterator[None]:
+    """Lets a `UserError` through in those words, and without the library's frames."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(for_python(str(error))) from None
+
+
 def list_texts(texts: Iterable[T], *types: type) -> list[T]:
     """Checks that the `texts` of a caller are several, each of one of these types."""
     if isinstance(texts, str | bytes):
         raise TypeError("`texts` must be a list of strings; to tag one, pass `[text]`.")
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # These would give their keys.
+        raise TypeError(f"`texts` must be a list of strings, not a whole {type(texts).__name__}.")
     listed = list(texts)
     for index, text in enumerate(listed):
         if not isinstance(text, types):

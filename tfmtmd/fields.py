@@ -45,6 +45,7 @@ def converted(name: str, value: Any, kind: Any) -> Any:
     value = float(value) if type(value) is int and float in kinds else value
     if type(value) not in kinds:
         wanted = " or ".join(_KINDS[each] for each in kinds if each in _KINDS)
+        wanted += " or a path" * name.endswith(("_dir", "_from", "dictionary", "flagfile"))
         raise UserError(f"{name} must be {wanted}; received {value!r:.60}.")
     return value
 

@@ -60,7 +60,8 @@ def test_spans_that_name_their_task_are_chosen_by_it(write):
         [Example(TEXT, SPANS)],
         [(TEXT, SPANS)],
         [[TEXT, [[np.int64(a), np.int32(b), np.str_(label)] for a, b, label in SPANS]]],
-        [(TEXT, [tfmtmd.TaggedSpan("ner", *span, "", 0.5) for span in SPANS])],
+        [(TEXT, [tfmtmd.TaggedSpan("ner", a, b, x, TEXT[a:b], 0.5) for a, b, x in SPANS])],
+        [dataclasses.asdict(Example(TEXT, SPANS))],
         [(TEXT, [{"start": a, "end": b, "label": label} for a, b, label in SPANS])],
         [{"text": TEXT, "label": SPANS}],
         [{"tokens": TEXT.split(), "tags": ["B-PER", "O", "O", "B-LOC", "O"]}],
@@ -92,6 +93,43 @@ def test_a_changed_example_is_read_as_it_now_stands(write):
     (example,) = tfmtmd.read(write(CONLL))
     changed = dataclasses.replace(example, spans=example.spans[:1])
     assert sentences([changed])[0].mentions() == ["Ada"]
+    with pytest.raises(UserError, match="is of 'Ada', but the text has 'So '"):
+        dataclasses.replace(example, text=f"So {TEXT}")
+
+
+def test_a_copy_keeps_the_labels_that_were_looked_for(write):
+    (example,) = tfmtmd.read(write(CONLL), annotates="PER,LOC")
+    copies = [dataclasses.replace(example, spans=()), dataclasses.asdict(example), example]
+    assert [each.annotates for each in sentences(copies)] == [{"PER", "LOC"}] * 3
+
+
+def test_the_spans_of_a_tagger_are_chosen_by_their_task():
+    spans = [tfmtmd.TaggedSpan(task, 0, 3, task.upper(), "Ada", 1.0) for task in ("ner", "pos")]
+    assert tfmtmd.read([(TEXT, spans)], task="pos") == [Example(TEXT, [(0, 3, "POS")])]
+    with pytest.raises(UserError, match=r"of the tasks \['ner', 'pos'\]"):
+        tfmtmd.read([(TEXT, spans)])
+
+
+def test_a_keyword_that_cannot_apply_is_refused(write):
+    with pytest.raises(UserError, match="a format or a column does not apply"):
+        tfmtmd.read(tfmtmd.read(write(CONLL)), format="words")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"tokens": ["a", "b"], "ner_tags": [1, 0]}',
+        json.dumps(
+            {"text": "ab", "spans": [{"task": t, "start": 0, "end": 1, "label": "X"} for t in "ab"]}
+        ),
+        "李白 B-PER",
+    ],
+)
+def test_a_readers_advice_names_no_flag(write, content):
+    with pytest.raises(UserError, match=r"relabel=|task=|tag_column=|encoding='gbk'") as caught:
+        tfmtmd.read(write(content, "gbk"))
+    assert "--" not in str(caught.value)
+    assert len(caught.traceback) < 5
 
 
 def test_what_is_left_out_in_memory_is_warned_of(caplog):
@@ -172,5 +210,7 @@ def test_a_tagger_scores_its_own_spans_in_full_and_others_less(tmp_path):
     assert tagger.evaluate(own, task="ner")["f1"] < 100
     with pytest.raises(UserError, match=r"several tasks. Give task="):
         tagger.evaluate(own)
+    with pytest.raises(TypeError, match="not a whole dict"):
+        tagger.tag({"id": "text"})
     with pytest.raises(UserError, match="Unknown domain 'law'"):
         tagger.evaluate(own, "ner", "law")

@@ -53,7 +53,7 @@ def test_evaluate_gives_the_score_of_metrics_json(trained, chinese):
 
 def test_it_continues_from_a_model_with_no_word_about_its_shape(fitted):
     added = Dataset("ner", "social", train=[("李白去北京", [(0, 2, "PER"), (3, 5, "LOC")])] * 20)
-    tagger = tfmtmd.fit(added, init_from=Path(fitted.model_dir), epochs=1, crf="native")
+    tagger = tfmtmd.fit(added, init_from=fitted, epochs=1, crf="native")
     assert (tagger.labels, tagger.domains) == ({"ner": ("LOC", "PER")}, ("news", "social"))
     with pytest.raises(UserError, match=r"has hidden_dim=12, so .* with hidden_dim=150"):
         tfmtmd.fit([added], init_from=fitted.model_dir, hidden_dim=150)
@@ -103,7 +103,7 @@ def test_progress_is_shown_unless_it_is_not_wanted_and_no_state_is_left(news, ca
         return settings, seeds, dict(os.environ), keras.config.dtype_policy().name, sys.stdout
 
     before = state()
-    tfmtmd.fit([news], **QUICK)
+    tfmtmd.load_keras_model(tfmtmd.fit([news], **QUICK))
     shown = capsys.readouterr().err
     assert re.search(r"epoch +loss +ner_news", shown)
     assert "--" not in shown
@@ -129,6 +129,8 @@ def test_importing_changes_no_global_state():
     ("options", "message"),
     [
         ({"epoch": 2}, "Unknown keyword 'epoch'. Did you mean 'epochs'"),
+        ({"learning_rate": 0.1}, "It is called 'lr'"),
+        ({"tpu": "x"}, "needs distribute='tpu'. Add that, or leave it out"),
         ({"epochs": "2"}, "^epochs must be a whole number; received '2'"),
         ({"epochs": 0}, "^`epochs` must be positive"),
         ({"char_encoder": 1}, "char_encoder must be True or False"),
@@ -152,9 +154,14 @@ def test_fit_takes_only_datasets(datasets):
         tfmtmd.fit(datasets)
 
 
+def test_two_datasets_of_one_name_are_refused(news):
+    with pytest.raises(UserError, match="Two datasets are named ner_news"):
+        tfmtmd.fit([news, Dataset("ner", "news", train=news.train[:9])])
+
+
 def test_an_export_says_what_is_wrong_with_its_arguments(fitted, tmp_path):
     with pytest.raises(UserError, match="Unknown target 'tpus'"):
         tfmtmd.export_model(fitted.model_dir, tmp_path, target="tpus")
-    with pytest.raises(UserError, match="model_dir must be a string"):
-        tfmtmd.export_model(fitted, tmp_path)
+    with pytest.raises(UserError, match="dictionary must be a string or a path"):
+        tfmtmd.export_model(fitted, tmp_path, dictionary={"Oslo": "LOC"})
     assert not list(tmp_path.iterdir())

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -15,6 +16,7 @@ from tfmtmd.model.config import ModelConfig, under
 from tfmtmd.model.encoders import ENCODERS
 from tfmtmd.model.inputs import INPUTS
 from tfmtmd.model.settings import ModelSettings
+from tfmtmd.network import encoders
 from tfmtmd.network import units as graph_units
 from tfmtmd.serving.graph.signatures import Reader
 from tfmtmd.tagging.encoders import make_encoder
@@ -77,7 +79,9 @@ class TestEncoder:
         wanted = model.encoder(ids).numpy()[live]
         found = [make_encoder(model.to_stored())(ids[live], lengths, kernel)]
         arguments = list(map(tf.constant, (kernel, np.maximum(ids, 0), lengths)))
-        found += [model.encoder.states_times(*arguments, on).numpy()[live] for on in (False, True)]
+        found += [
+            model.encoder.projected_states(*arguments, on).numpy()[live] for on in (False, True)
+        ]
         for states in found:
             np.testing.assert_allclose(states, wanted, atol=1e-5)
 
@@ -177,6 +181,32 @@ def test_an_encoder_from_outside_is_trained_continued_and_exported(chinese, tmp_
     served = tf.saved_model.load(tfmtmd.export_model(tmp_path / "a", tmp_path / "out"))
     answer = served.signatures["serving_default"](text=tf.constant(["我们去上海"]))
     assert (answer["ner_start"][0, 0], answer["ner_end"][0, 0]) == (3, 5)
+
+
+def test_an_encoders_regularizers_count_and_its_statistics_are_kept(chinese, monkeypatch):
+    class Normalised(encoders.Encoder):
+        def __init__(self, config, **kwargs):
+            super().__init__(config, **kwargs)
+            self.dense = keras.layers.Dense(12, kernel_regularizer=keras.regularizers.L2(10))
+            self.norm = keras.layers.BatchNormalization(momentum=0.5)
+
+        def encode(self, vectors, mask, training):
+            return self.norm(self.dense(vectors), training=training)
+
+    monkeypatch.setitem(encoders.LAYERS, "convolution", Normalised)
+    data, options = Dataset("ner", "news", train=chinese[1]), {"crf": "native", **support.SIZES}
+    tagger = tfmtmd.fit([data], encoder="convolution", epochs=1, **options | {"batch_size": 1})
+    weights = np.load(f"{tagger.model_dir}/weights.npz")
+    assert abs(weights["convolution/kernel"]).mean() < 0.05  # It starts at 0.25.
+    assert weights["convolution/moving_variance"].max() < 0.5
+    with pytest.raises(UserError, match="gives states of size 12, but its config has 1 direction"):
+        tfmtmd.fit([data], encoder="convolution", hidden_dim=6)
+
+
+def test_a_table_that_is_too_short_for_its_ids_is_named(chinese, monkeypatch):
+    monkeypatch.setattr(toys.Length, "rows", 1)
+    with pytest.raises(UserError, match="length gives ids outside 0 to 0"):
+        tfmtmd.fit([Dataset("ner", "news", train=chinese[1])], extra_input="length")
 
 
 def test_an_input_from_outside_teaches_what_no_other_shows(tmp_path):

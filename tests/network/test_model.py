@@ -127,6 +127,11 @@ def test_gradients_reach_every_weight_in_use_and_no_other(projection):
         assert rows.tolist() == [True, True, False, False, True, True] * 2
 
 
+def test_fitting_the_tagger_itself_says_what_to_do_instead(model):
+    with pytest.raises(UserError, match="init_from=FOLDER"):
+        model.fit(model.preprocess(TEXTS))
+
+
 def test_a_folder_without_a_model_is_named(tmp_path):
     with pytest.raises(UserError, match=r"has no model\.json"):
         tfmtmd.load_keras_model(tmp_path)

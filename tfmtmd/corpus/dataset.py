@@ -113,7 +113,7 @@ class Dataset:
         if self.domain == "serving_default" or self.domain.endswith("_tokens"):
             raise UserError(f"domain={self.domain} would clash with an export's own signatures.")
         if self.name == MEAN:
-            raise UserError(f"name={MEAN} would clash with --monitor={MEAN}.")
+            raise UserError(f"name={MEAN} is taken: it stands for all datasets, in monitor.")
 
     def _check_sources(self) -> None:
         files = self.train or self.dev or self.test

@@ -179,6 +179,7 @@ class Diagnostics:
         ]
 
     def log(self) -> None:
-        _log.info("%s", self.summary())
+        if self.scheme or not self.in_memory:
+            _log.info("%s", self.summary())
         for warning in self.warnings():
             _log.warning("%s", warning)

@@ -132,8 +132,8 @@ class Corpus:
         name, _, texts = self._given("unlabelled")
         if texts is None:
             return sample_lines(name, self.spec.encoding)
-        if strangers := [text for text in texts if not isinstance(text, str)]:
-            raise UserError(f"{name} must be strings; received {strangers[0]!r:.60}.")
+        if others := [text for text in texts if not isinstance(text, str)]:
+            raise UserError(f"{name} must be strings; received {others[0]!r:.60}.")
         if not (lines := [text for text in texts if text.strip()]):
             raise UserError(f"{name} holds no text.")
         return lines

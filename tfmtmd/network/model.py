@@ -1,14 +1,16 @@
 """The whole network as a `keras.Model`."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import contextlib
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NoReturn
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from tfmtmd import layers
-from tfmtmd.errors import list_texts
+from tfmtmd.errors import UserError, list_texts
 from tfmtmd.model.config import ModelConfig, Route
 from tfmtmd.model.inputs.base import Arrays
 from tfmtmd.model.stored import StoredModel
@@ -45,6 +47,8 @@ class TaggerModel(Configured, keras.Model):
     ) -> None:
         super().__init__(**{"name": "tagger", "dtype": "float32", **kwargs})
         self.config = config
+        if config.encoder.name not in LAYERS:
+            raise UserError(f"The encoder {config.encoder.name} has no layer in `encoders.LAYERS`.")
         self.encoder = LAYERS[config.encoder.name](config, precision=precision)
         self.projection = _projection(config) if config.projects else None
         self.crfs = [
@@ -68,7 +72,11 @@ class TaggerModel(Configured, keras.Model):
         return keras.Input((None, self.config.column_count), dtype="int32")
 
     def preprocess(self, texts: Iterable[str]) -> np.ndarray:
-        """Returns the ids of each text's units, `[batch, time, columns]`, padded with -1."""
+        """Returns the ids of each text's units, `[batch, time, columns]`, padded with -1.
+
+        A unit has a column for each id that the model's inputs give it. This runs in Python, and
+        not in a graph.
+        """
         weights = self.encoder.input_weights().items()
         read = self.config.reader({name: w.numpy() for name, w in weights if w.dtype != "float32"})
         units = self._units(texts)
@@ -95,6 +103,12 @@ class TaggerModel(Configured, keras.Model):
             tags[task] = self.crf(route.head).decode(self.scores(states, *route), lengths)
         return tags
 
+    def fit(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise UserError(
+            "This model gives tags, which have no gradient. Train it further by "
+            "`tfmtmd.fit(datasets, init_from=FOLDER)`, or fit a head of your own on its `encoder`."
+        )
+
     def compute_output_spec(self, ids: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
         return {task: keras.KerasTensor(ids.shape[:2], "int32") for task in self.config.tasks}
 
@@ -116,7 +130,7 @@ class TaggerModel(Configured, keras.Model):
         """Returns each route's `scores` from one pass of the encoder, as an export takes it."""
         crfs = [self.crf(route.head) for route in routes]
         kernel = tf.concat([self.emission(*route) for route in routes], axis=1)
-        products = self.encoder.states_times(kernel, ids, lengths, accelerator)
+        products = self.encoder.projected_states(kernel, ids, lengths, accelerator)
         scores = tf.nn.bias_add(products, tf.concat([crf.bias for crf in crfs], axis=0))
         return tf.split(scores, [crf.num_tags for crf in crfs], axis=2)
 
@@ -134,7 +148,8 @@ class TaggerModel(Configured, keras.Model):
 
     @classmethod
     def from_stored(cls, stored: StoredModel) -> "TaggerModel":
-        model = cls(stored.config)
+        with seeded(0):
+            model = cls(stored.config)
         model.assign(
             {n: stored.weight(n, *w.shape, dtype=w.dtype) for n, w in model.named_weights().items()}
         )
@@ -155,3 +170,14 @@ def _projection(config: ModelConfig) -> keras.layers.Layer:
     if config.projection == "mask":
         return layers.DomainMask(domains, config.encoder.directions, **named)
     return layers.LinearProjection(domains, **named)
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Keras's layers take their seeds from Python's generator, which the caller gets back as is."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)

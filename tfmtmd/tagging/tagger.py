@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tfmtmd import collector
-from tfmtmd.errors import UserError, list_texts
+from tfmtmd.errors import UserError, list_texts, raised_for_python
 from tfmtmd.io import files
 from tfmtmd.model.stored import read_words
 from tfmtmd.tagging.decoder import Found
@@ -65,8 +65,19 @@ class Tagger:
     """
 
     def __init__(self, predictor: Predictor, model_dir: str | None = None) -> None:
+        if not isinstance(predictor, Predictor):
+            raise TypeError("A tagger is made by `Tagger.load(model_dir)` or by `tfmtmd.fit`.")
         self._config = predictor.config
         self._predictor, self._model_dir = predictor, model_dir
+        # Read at once, since the folder may go. Only `evaluate` needs them, or minds their damage.
+        self._words: dict[str, list[str]] | UserError = {}
+        try:
+            self._words = read_words(files.locate(model_dir)) if model_dir else {}
+        except UserError as error:
+            self._words = error
+
+    def __repr__(self) -> str:
+        return f"Tagger(labels={self.labels}, domains={self.domains}, unit={self.unit!r})"
 
     @classmethod
     def load(
@@ -75,7 +86,7 @@ class Tagger:
         """Loads the folder that training wrote, and a file of phrases to force or favour.
 
         Raises:
-            UserError: The folder holds no sound model, or the dictionary does not fit it.
+            UserError: The folder holds no usable model, or the dictionary does not fit it.
         """
         if not isinstance(dictionary, str | os.PathLike | None):
             kind = type(dictionary).__name__
@@ -184,7 +195,9 @@ class Tagger:
     def evaluate(
         self, data: "Data", task: str | None = None, domain: str | None = None, **keys: Any
     ) -> dict[str, Any]:
-        """Tags labelled data, and returns `precision`, `recall`, `f1` and the rest of a SCORE.
+        """Tags labelled data, and returns its scores as `metrics.json` has them.
+
+        `precision`, `recall` and `f1` are in percent, and `labels` has the same for each label.
 
         Args:
             data: A path, `Example`s, `(text, spans)` pairs, or dicts as in a JSON Lines file.
@@ -200,8 +213,10 @@ class Tagger:
         if task is None and len(self.tasks) > 1:
             raise UserError(f"The model has several tasks. Give task= one of {self.tasks}.")
         source = self._config.source(self.tasks[0] if task is None else task, domain)
-        words = read_words(files.locate(self._model_dir)) if self._model_dir else {}
-        return evaluate(self._predictor, source, data, words, keys).to_json()
+        if isinstance(self._words, UserError):
+            raise self._words
+        with raised_for_python():
+            return evaluate(self._predictor, source, data, self._words, keys).to_json()
 
 
 def spans_by_text(

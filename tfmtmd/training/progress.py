@@ -30,7 +30,7 @@ class Reporter:
                 if tensorboard_dir
                 else tf.summary.create_noop_writer()
             )
-        self._header = ["epoch", "loss", *datasets, "s"]
+        self._header = ["epoch", "loss", *datasets, "seconds"]
 
     def start(self) -> None:
         _log.info("Training loss, and dev F1 by dataset; * marks the best epoch so far.")

@@ -88,7 +88,7 @@ class OptimizationSettings:
 
 @dataclasses.dataclass(frozen=True)
 class HardwareSettings:
-    """Who does the arithmetic. These may change between two starts of one run."""
+    """The devices and the code that compute. These may change between two starts of one run."""
 
     crf: str = setting(
         "auto",
@@ -193,8 +193,8 @@ class Settings:
     @classmethod
     def create(cls, **values: Any) -> "Settings":
         """Sorts values into their groups, by the names of their flags."""
-        if strangers := values.keys() - cls.fields().keys():
-            raise TypeError(f"No settings: {strangers}.")
+        if unknown := values.keys() - cls.fields().keys():
+            raise TypeError(f"No settings: {unknown}.")
         names = ({f.name for f in dataclasses.fields(group)} & values.keys() for group in GROUPS)
         groups = zip(GROUPS, names, strict=True)
         return cls(*(group(**{name: values[name] for name in own}) for group, own in groups))

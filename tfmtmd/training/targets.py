@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class Target:
-    """The labels of a batch, and the loss that holds a CRF to them.
+    """The labels of a batch, and the loss that trains a CRF on them.
 
     Attributes:
         labels: `[rows, time, ...]`. The values in the padding must not matter.
@@ -32,7 +32,7 @@ class Target:
     def log_likelihood(
         crf: "CRF", scores: "tf.Tensor", labels: "tf.Tensor", lengths: "tf.Tensor"
     ) -> "tf.Tensor":
-        """Returns what training raises, for each row; 0 for an empty one."""
+        """Returns what training maximises, for each row; 0 for an empty one."""
         return crf.log_likelihood(scores, labels, lengths)
 
 

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig
 from tfmtmd.network.inputs import LAYERS, InputLayer
 from tfmtmd.text.units import places
@@ -72,7 +73,7 @@ class Encoder(Configured, keras.layers.Layer):
         """Does what `encode` does in training, for sequences laid end to end."""
         raise NotImplementedError
 
-    def states_times(
+    def projected_states(
         self, kernel: tf.Tensor, ids: tf.Tensor, lengths: tf.Tensor, accelerator: bool
     ) -> tf.Tensor:
         """Returns the states times `kernel`, in core ops, for a CPU server or an `accelerator`."""
@@ -87,7 +88,12 @@ class Encoder(Configured, keras.layers.Layer):
 
     def build(self, ids_shape: tuple[int | None, ...]) -> None:
         size = sum(each.size for each in self.config.inputs)
-        self.encode(tf.zeros([1, 1, size]), tf.ones([1, 1], tf.bool), False)
+        states = self.encode(tf.zeros([1, 1, size]), tf.ones([1, 1], tf.bool), False)
+        if (own := self.config.encoder).size != states.shape[-1]:
+            raise UserError(
+                f"The encoder {own.name} gives states of size {states.shape[-1]}, but its config "
+                f"has {own.directions} direction(s) of {own.hidden_dim}."
+            )
 
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
         vectors = self.embed(tf.maximum(tf.cast(ids, tf.int32), 0), training)
@@ -114,6 +120,10 @@ class Encoder(Configured, keras.layers.Layer):
             named[f"{self.config.encoder.name}/{weight.name}{number}"] = weight
             seen[weight.name] += 1
         return named
+
+    def state_weights(self) -> dict[str, keras.Variable]:
+        """Returns those that training changes without a gradient, as in batch normalisation."""
+        return {name: w for name, w in self.own_weights().items() if not w.trainable}
 
     def on_arrays(self, ids: np.ndarray, lengths: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         """Stands in for a NumPy twin; see `tagging.encoders.Encode`."""

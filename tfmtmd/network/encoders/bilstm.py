@@ -71,7 +71,7 @@ class BiLSTMEncoder(Encoder):
             weights[1::3] = tf.unstack(tf.stack(weights[1::3]) * scale)
         return states(vectors, *weights)
 
-    def states_times(
+    def projected_states(
         self, kernel: tf.Tensor, ids: tf.Tensor, lengths: tf.Tensor, accelerator: bool
     ) -> tf.Tensor:
         """The backward direction reads each row turned round, so padding needs no mask."""

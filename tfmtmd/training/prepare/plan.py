@@ -13,7 +13,7 @@ from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig, Source, prefixed
 from tfmtmd.model.encoders import ENCODERS
-from tfmtmd.model.inputs import Context, Prepared
+from tfmtmd.model.inputs import Context, Prepared, Table
 from tfmtmd.model.inputs.base import Reader
 from tfmtmd.model.inputs.pretrained import VectorFile
 from tfmtmd.text.rules import TextRules
@@ -159,6 +159,10 @@ def _weights(inputs: Sequence[Prepared]) -> dict[str, np.ndarray]:
 def _training_set(plan: Plan, corpus: Corpus, sentences: Sequence[Aligned]) -> TrainingSet:
     spec, config = corpus.spec, plan.config
     ids = read_ids(plan.read, corpus.train, config.rules)
+    for each in config.inputs:
+        own = ids[:, config.columns[each.name]]
+        if isinstance(each, Table) and not 0 <= own.min() <= own.max() < each.rows:
+            raise UserError(f"The input {each.name} gives ids outside 0 to {each.rows - 1}.")
     if any(each.covered for each in plan.inputs):
         _report_coverage(plan, spec.name, ids, read_ids(plan.read, corpus.dev, config.rules))
     route = config.route(spec.task, spec.domain, spec.name)

@@ -61,7 +61,10 @@ class Engine(NamedTuple):
         ) -> tf.Tensor:
             mask = tf.sequence_mask(lengths, tf.shape(vectors)[1])
             states = tf.cast(encoder.encode(vectors, mask, True, **noise), tf.float32) * kept
-            return self._loss(model.scores(states, domain, self.head), labels, lengths)
+            total = self._loss(model.scores(states, domain, self.head), labels, lengths)
+            # The total is divided by the batch size later, and summed over the replicas.
+            share = self.batch_size / tf.distribute.get_strategy().num_replicas_in_sync
+            return total + share * sum(tf.cast(each, tf.float32) for each in encoder.losses)
 
         weights, inputs = self._weights(), encoder.input_weights()
         below = {name: weights.pop(name) for name in inputs if name in weights}

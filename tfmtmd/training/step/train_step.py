@@ -1,10 +1,7 @@
 """A model with its optimizer: one step of training, and the state that a checkpoint keeps."""
 
-import contextlib
 import functools
 import math
-import random
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +10,7 @@ import tensorflow as tf
 from tfmtmd.model.config import ModelConfig, Route
 from tfmtmd.model.inputs.base import Arrays
 from tfmtmd.network.inputs.vectors import VectorsLayer
-from tfmtmd.network.model import TaggerModel
+from tfmtmd.network.model import TaggerModel, seeded
 from tfmtmd.training.distribute.replicas import Replicas, Step
 from tfmtmd.training.prepare.batches import Batch
 from tfmtmd.training.settings import HardwareSettings, OptimizationSettings
@@ -48,9 +45,10 @@ class TrainStep:
         self._optimization, self._hardware = optimization, hardware
         whole = hardware.xla == "whole"
         self._replicas = Replicas(strategy or tf.distribute.get_strategy(), compiled=whole)
-        with _seeded(optimization.seed), self._replicas.scope():
+        with seeded(optimization.seed), self._replicas.scope():
             self.model = TaggerModel(config, hardware.crf, hardware.precision)
             self._weights = {n: w for n, w in self.model.named_weights().items() if w.trainable}
+            self._changing = self._weights | self.model.encoder.state_weights()
             self._optimizer = optimizer = OPTIMIZERS[optimization.optimizer](self._weights)
             self._loss_scale = LossScale() if hardware.precision == "mixed_float16" else None
             # The number of rows in use is no static shape, so a compiled step updates them all.
@@ -105,12 +103,12 @@ class TrainStep:
                 copy.assign([seed + replica, 0])
 
     def weights(self) -> dict[str, np.ndarray]:
-        """Returns a copy of the learnt weights."""
-        return {name: weight.numpy() for name, weight in self._weights.items()}
+        """Returns a copy of the weights that training changes."""
+        return {name: weight.numpy() for name, weight in self._changing.items()}
 
     def assign_weights(self, arrays: Arrays) -> None:
         """Undoes `weights`, and fails unless every one is there and of its shape."""
-        self.model.assign({name: arrays[name] for name in self._weights})
+        self.model.assign({name: arrays[name] for name in self._changing})
 
     def optimizer_state(self) -> dict[str, np.ndarray]:
         state = self._optimizer.state | (self._loss_scale.state if self._loss_scale else {})
@@ -163,14 +161,3 @@ class TrainStep:
         self._optimizer.apply({name: each * (1 / divisor) for name, each in dense.items()}, lr)
         for (_, table), gradient in zip(self._large_tables.values(), sparse, strict=True):
             table.update(tf.IndexedSlices(gradient.values / divisor, gradient.indices), lr)
-
-
-@contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Keras's layers take their seeds from Python's generator, which the caller gets back as is."""
-    state = random.getstate()
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(state)
