@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 import tfmtmd
-from tests import support, toys
+from tests import checkpoints, support, toys
 from tests.training.steps import Outcome, assert_same, batches, make_step
 from tfmtmd import Dataset, Tagger, TaggerModel, UserError
 from tfmtmd.model.config import ModelConfig, under
@@ -46,7 +46,9 @@ def through_json(config):
 
 
 @pytest.fixture(scope="module", params=[*ENCODERS, "convolution"])
-def model(request):
+def model(request, tmp_path_factory):
+    if request.param == "transformer":
+        return checkpoints.make_model(checkpoints.write(tmp_path_factory.mktemp("bert")), "char")
     encoder = ENCODERS[request.param].create(ModelSettings(hidden_dim=6))
     return changed(support.random_model(rich=True), encoder=encoder)
 
@@ -87,8 +89,11 @@ class TestEncoder:
 
 
 @pytest.fixture(scope="module", params=[*INPUTS, "length"])
-def with_input(request):
+def with_input(request, tmp_path_factory):
     """A model that has the input, and the input's layer."""
+    if request.param == "pieces":
+        model = checkpoints.make_model(checkpoints.write(tmp_path_factory.mktemp("bert")))
+        return model, model.encoder.input_layers[0]
     stored = support.random_model(INPUTS[request.param].unit or "word", rich=True)
     model = changed(stored, inputs=(*stored.config.inputs, toys.Length()))
     return model, model.encoder.input_layers[list(model.config.columns).index(request.param)]

@@ -162,6 +162,7 @@ class ModelConfig:
             raise ValueError("It reads nothing.")
         check_pairs(self.rules.folds, sys.maxunicode)
         check_pairs(self.rules.kinds, max(Kind))
+        self.encoder.check()
         for each in self.inputs:
             each.check()
 

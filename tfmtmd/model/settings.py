@@ -30,7 +30,17 @@ class ModelSettings:
         "The size of a unit's vector; by default that of --embeddings, or 100.",
         rule=POSITIVE,
     )
-    encoder: str = setting("bilstm", "The encoder that all datasets share.")
+    encoder: str = setting(
+        "bilstm",
+        "The encoder that all datasets share: bilstm, or a pretrained transformer as a folder or "
+        "as owner/model[@revision] on the Hugging Face hub. A transformer has other defaults.",
+    )
+    encoder_layers: int | None = setting(
+        None, "Keep only this many of a transformer's lowest layers.", rule=POSITIVE
+    )
+    frozen_layers: int = setting(
+        0, "Do not train this many of a transformer's lowest layers.", rule=NOT_NEGATIVE
+    )
     hidden_dim: int = setting(150, "The BiLSTM's states in each direction.", rule=POSITIVE)
     projection: str = setting("mask", "What each domain has of its own.", *PROJECTIONS)
     decoders: str = setting("per_task", "What has a CRF of its own.", "per_task", "per_dataset")

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from tfmtmd import layers
 from tfmtmd.errors import UserError, list_texts
-from tfmtmd.model.config import ModelConfig, Route
+from tfmtmd.model.config import ModelConfig, Route, prefixed, under
 from tfmtmd.model.inputs.base import Arrays
 from tfmtmd.model.stored import StoredModel
 from tfmtmd.network.encoders import LAYERS
@@ -150,6 +150,11 @@ class TaggerModel(Configured, keras.Model):
     def from_stored(cls, stored: StoredModel) -> "TaggerModel":
         with seeded(0):
             model = cls(stored.config)
+        own = prefixed(
+            stored.config.encoder.name, under(stored.config.encoder.name, stored.weights)
+        )
+        if unused := own.keys() - model.named_weights().keys():
+            raise ValueError(f"The encoder has no {min(unused)}.")
         model.assign(
             {n: stored.weight(n, *w.shape, dtype=w.dtype) for n, w in model.named_weights().items()}
         )

@@ -20,9 +20,7 @@ class Units(NamedTuple):
     starts: tf.Tensor  # Its offset in its text.
     ends: tf.Tensor
     spaces: tf.Tensor  # Whether it is white space.
-    after_space: (
-        tf.Tensor
-    )  # Whether it is a word that follows white space, or begins a given token.
+    after_space: tf.Tensor  # Whether it is a word after white space, or begins a given token.
     glued: tf.Tensor  # Whether it lies in the same given token as the unit before.
 
 

@@ -13,6 +13,7 @@ from tfmtmd.dictionary.tables import Dictionary
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.model.config import ModelConfig
+from tfmtmd.model.encoders import ENCODERS
 from tfmtmd.model.inputs.lexicon import Lexicon
 from tfmtmd.serving import configs
 from tfmtmd.training.folder import RunFolder
@@ -109,6 +110,9 @@ def _sources(settings: Settings) -> list[tuple[str, str, str]]:
             rows.append((f"{spec.name}, self-training", _OWN_FILES, _OWN_TERMS))
         if spec.test_tfds:
             rows.append((f"{spec.name}, test only", *_builder(spec.test_tfds)))
+    if (encoder := settings.model.encoder) not in ENCODERS:
+        name = re.split(r"[/\\]", encoder.rstrip("/\\"))[-1]
+        rows.append(("encoder", f"the pretrained model `{name}`", "See its model card."))
     for use, path in settings.input_files():
         if use == Lexicon.file and path == JIEBA:
             rows.append((use, "the list in the jieba package", "The MIT licence."))

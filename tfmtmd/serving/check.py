@@ -55,8 +55,8 @@ _BY_PURPOSE = {
         Max Maximum Min Minimum Mul Prod RealDiv Sigmoid Sub Sum Tanh UnsortedSegmentMax
         UnsortedSegmentSum
     """,
-    "Keras's layers in a user's encoder": """
-        Erf Mean Neg Relu ReverseV2 Rsqrt Softmax Sqrt Square SquaredDifference
+    "a transformer, and Keras's layers in a user's encoder": """
+        Erf Erfc Mean Neg Pow Relu ReverseV2 Rsqrt ScatterNd Softmax Sqrt Square SquaredDifference
     """,
 }
 _SERVED_OPS = frozenset(op for names in _BY_PURPOSE.values() for op in names.split())

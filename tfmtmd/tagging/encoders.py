@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tfmtmd.io import console
 from tfmtmd.kernels import bilstm
 from tfmtmd.kernels.threads import thread_count
 from tfmtmd.model.stored import StoredModel
@@ -45,6 +46,7 @@ def make_encoder(model: StoredModel) -> Encode:
     """Returns the model's twin. An encoder that has none runs in Keras."""
     if twin := TWINS.get(model.config.encoder.name):
         return twin(model)
-    from tfmtmd.network.model import TaggerModel
+    with console.stderr_held():  # TensorFlow's start-up messages.
+        from tfmtmd.network.model import TaggerModel
 
-    return TaggerModel.from_stored(model).encoder.on_arrays
+        return TaggerModel.from_stored(model).encoder.on_arrays

@@ -12,6 +12,7 @@ import numpy as np
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.io.locks import lock_for
+from tfmtmd.model.encoders import ENCODERS
 from tfmtmd.model.inputs import INPUTS
 from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE, WORDS_FILE
 from tfmtmd.scoring.epochs import Epoch
@@ -206,6 +207,7 @@ def identity(settings: Settings) -> dict[str, Any]:
     values = {f"--{name}": stored[name] for name in named}
     for name in ("init_from", *(str(kind.flag) for kind in INPUTS.values() if kind.file)):
         values[f"--{name}"] = "given" if stored[name] else "absent"
+    values["--encoder"] = stored["encoder"] if stored["encoder"] in ENCODERS else "pretrained"
     values["the list of datasets"] = " ".join(spec.name for spec in settings.dataset)
     for spec in settings.dataset:
         values |= {f"{key} of {spec.name}": getattr(spec, key) for key in _DATASET_SETTINGS}

@@ -28,8 +28,11 @@ class History:
         settings = self.settings
         every = settings.decay_patience
         factor = settings.decay ** sum(bool(w and every and not w % every) for w in self._waits())
+        done = (len(self.epochs) + progress) / settings.epochs
+        if done < settings.warmup:
+            return factor * done / settings.warmup
         if settings.lr_schedule == "linear":
-            factor *= 1 - (len(self.epochs) + progress) / settings.epochs
+            factor *= (1 - done) / (1 - settings.warmup)
         return factor
 
     def _waits(self) -> list[int]:

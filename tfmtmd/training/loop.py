@@ -20,6 +20,7 @@ from tfmtmd.training.continuing.origin import check_spared
 from tfmtmd.training.dev_evaluator import DevEvaluator
 from tfmtmd.training.distribute.cluster import Cluster, joined
 from tfmtmd.training.folder import Arrays, Checkpoint, RunFolder, identity
+from tfmtmd.training.forecast import forecast
 from tfmtmd.training.history import History
 from tfmtmd.training.prepare import open_corpus
 from tfmtmd.training.prepare.plan import Plan, make_plan
@@ -58,7 +59,7 @@ def train(
             _log.info("%s has finished already, and is left as it is.", start.folder.path)
             return metrics
         run = _Run(start)
-        run.advance(settings.optimization.epochs)
+        run.advance()
         return start.cluster.on_chief(run.finish)
 
 
@@ -71,7 +72,7 @@ def train_on_dev(
     call goes on from there.
     """
     with started(settings, model_dir, overwrite=False, tested=False) as start:
-        return _Run(start).advance(until or settings.optimization.epochs)
+        return _Run(start).advance(until)
 
 
 class _Run:
@@ -87,10 +88,13 @@ class _Run:
             self._evaluator.words = plan.origin.words_with(self._evaluator.words)
         self._best_weights: Arrays = {}
 
-    def advance(self, until: int) -> list[Epoch]:
+    def advance(self, until: int | None = None) -> list[Epoch]:
         history, cluster = self._history, self._cluster
+        until = until or history.settings.epochs
         cluster.on_chief(self._write_records)
         self._resume()
+        left = 0 if history.is_over else until - len(history.epochs)
+        cluster.on_chief(lambda: forecast(self._plan, self._folder.path, left))
         names = [spec.name for spec in self._plan.settings.dataset]
         tensorboard = self._folder.tensorboard if cluster.is_chief else None
         with contextlib.closing(Reporter(history, names, tensorboard)) as reporter:

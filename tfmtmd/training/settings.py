@@ -40,14 +40,24 @@ class OptimizationSettings:
     """The optimizer, its schedule, early stopping and the noise in a batch."""
 
     epochs: int = setting(30, "The most epochs to train.", rule=POSITIVE)
+    passes: int = setting(
+        1, "How often an epoch goes through the data, before dev is scored.", rule=POSITIVE
+    )
     batch_size: int = setting(
         32, "Sentences in a batch; fewer where they are over 64 units long.", rule=POSITIVE
     )
-    optimizer: str = setting("adam", "How the weights are updated.", "adam", "sgd")
+    optimizer: str = setting("adam", "How the weights are updated.", "adam", "adamw", "sgd")
     lr: float | None = setting(
         None,
-        "The learning rate of a dataset that names none; by default 0.004 for adam, 0.3 for sgd.",
+        "The learning rate of a dataset that names none; by default 0.004 for adam, 0.002 for "
+        "adamw and 0.3 for sgd.",
         rule=POSITIVE,
+    )
+    encoder_lr: float | None = setting(
+        None, "Another rate for the encoder. A dataset's own lr scales it too.", rule=POSITIVE
+    )
+    warmup: float = setting(
+        0.0, "The share of --epochs over which the rates rise from zero.", rule=RATE
     )
     lr_schedule: str = setting(
         "linear", "Whether the rates fall to zero over --epochs.", "linear", "constant"
@@ -150,12 +160,17 @@ class HardwareSettings:
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """All groups, and the rules that span them. "auto" and None are resolved from the data."""
+    """All groups, and the rules that span them. "auto" and None are resolved from the data.
+
+    Attributes:
+        given: The settings that the user gave, if that is known. The data may decide others.
+    """
 
     data: DataSettings
     model: ModelSettings
     optimization: OptimizationSettings
     hardware: HardwareSettings
+    given: frozenset[str] | None = dataclasses.field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not self.dataset:
@@ -201,10 +216,12 @@ class Settings:
 
     def values(self) -> dict[str, Any]:
         """Undoes `create`."""
-        return {name: value for group in vars(self).values() for name, value in vars(group).items()}
+        groups = self.data, self.model, self.optimization, self.hardware
+        return {name: value for group in groups for name, value in vars(group).items()}
 
     def replace(self, **values: Any) -> "Settings":
-        return self.create(**self.values() | values)
+        given = self.given and self.given | values.keys()
+        return dataclasses.replace(self.create(**self.values() | values), given=given)
 
     def input_files(self) -> Iterator[tuple[str, str]]:
         """Yields each file that an input is made from, after what such a file is called."""

@@ -113,7 +113,9 @@ class Trainer:
         if number >= first_epoch(settings):
             sets += self_labelled(plan, self.model(), self._cluster, random)
         rates = None if rare is None else rare * settings.rare_dropout
-        batches = draw_epoch(sets, settings.batch_size, rates, random)
+        batches = []
+        for _ in range(settings.passes):
+            batches += draw_epoch(sets, settings.batch_size, rates, random, config.encoder.steps)
         if settings.unknown_dropout:
             inputs = [config.columns[each.name] for each in config.inputs if each.may_be_unknown]
             for batch in batches:

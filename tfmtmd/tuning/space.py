@@ -14,6 +14,7 @@ from tfmtmd import errors, fields
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
 from tfmtmd.fields import POSITIVE, setting
+from tfmtmd.model.encoders import TransformerConfig, encoder_class
 from tfmtmd.training.continuing.origin import Origin
 from tfmtmd.training.settings import Settings
 from tfmtmd.tuning import ranges
@@ -26,6 +27,7 @@ _NOTHING_TO_SEARCH = "Nothing is left to search. Add a range, as in --space=hidd
 _BEAM_WIDTH = 2
 _RANGE_FACTOR = 4  # A default range runs from a setting divided by this to the setting times this.
 _MAX_DROPOUT = 0.6
+_DECIDED = ("encoder", "epochs", "passes", "batch_size")
 _LARGE = 5  # A dataset is large with over this many times the sentences of the smallest.
 # Trials that differed in these would not be scored on the same sentences.
 _FIXED = {
@@ -51,7 +53,9 @@ class SearchSettings:
         "or NAME=A,B,C. NAME=A pins it, and NAME= keeps it as the flags give it. Repeat for more.",
     )
     default_space: bool = setting(
-        True, "Also search each dataset's lr, both dropouts, and the sample of large datasets."
+        True,
+        "Also search each dataset's lr, both dropouts, and the sample of large datasets; for a "
+        "transformer, encoder_lr and state_dropout in place of the first two.",
     )
     beam_width: int | None = setting(
         None,
@@ -110,6 +114,14 @@ class Request:
     def read(cls, settings: Settings, search: SearchSettings) -> "Request":
         named = _parse(settings, search.space)
         _check_continuable(settings, [name for name in named if named[name]])
+        kind, encoders = encoder_class(settings.model.encoder), named.get("encoder")
+        if encoders and any(
+            encoder_class(str(each)).defaults != kind.defaults for each in encoders.extremes
+        ):
+            raise UserError(
+                "--space names an encoder with other defaults than --encoder has. Give one of its "
+                "values as --encoder, and run a search for each kind of encoder."
+            )
         pins = {name: r.extremes[0] for name, r in named.items() if r and len(r.extremes) == 1}
         base = _checked(settings, pins)
         named |= dict.fromkeys(pins)
@@ -134,9 +146,13 @@ class Request:
         varied = {name: allowed for name, allowed in asked.items() if allowed}
         if not varied:
             raise UserError(_NOTHING_TO_SEARCH)
-        start = {}
+        # What the data and the hub decide for one run stays so for all, and for best.flags.
+        decided = {name: value_of(summary.resolved, name) for name in _DECIDED}
+        if "epochs" in varied:  # As where --epochs is given.
+            decided["passes"] = value_of(self.base, "passes")
+        base, start = self.base.replace(**decided), {}
         for name, allowed in varied.items():
-            own = value_of(self.base, name)
+            own = value_of(base, name)
             own = own if allowed.contains(own) else value_of(summary.resolved, name)
             start[name] = allowed.nearest(own)
             if not allowed.contains(own):
@@ -144,15 +160,18 @@ class Request:
                     "The flags give %s=%s, which is outside its range; the first trial has %s.",
                     *(name, ranges.to_text(own), start[name]),
                 )
-        return SearchPlan(self.base, varied, start, self.search, summary.fingerprints)
+        return SearchPlan(base, varied, start, self.search, summary.fingerprints)
 
     def _defaults(self, summary: DataSummary) -> Iterator[tuple[str, Range | None]]:
         """Yields the space of Peng and Dredze (2016), laid around the flags' own values."""
         # The datasets' rates would override --lr, and no one range suits two optimizers.
-        if "lr" not in self.named and not self.named.get("optimizer"):
+        is_pretrained = encoder_class(self.base.model.encoder) is TransformerConfig
+        if is_pretrained:  # Its trials are long and few, and this rate matters most.
+            yield "encoder_lr", _around(value_of(self.base, "encoder_lr"))
+        elif "lr" not in self.named and not self.named.get("optimizer"):
             for name in (f"{spec.name}.lr" for spec in self.base.dataset):
                 yield name, _around(value_of(summary.resolved, name))
-        for name in ("embedding_dropout", "state_dropout"):
+        for name in ("embedding_dropout", "state_dropout")[is_pretrained:]:
             yield name, Interval(0.0, max(_MAX_DROPOUT, value_of(self.base, name)))
         smallest = min(summary.sizes.values())
         for spec in self.base.dataset:

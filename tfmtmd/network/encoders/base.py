@@ -16,8 +16,6 @@ from tfmtmd.text.units import places
 PADDING = -1
 """The id that fills a row of a batch beyond its last unit."""
 
-_UNITS_PER_BATCH = 1 << 14
-
 
 class Configured:
     """Saves a layer that is made from a `ModelConfig`, in the format of `model.json`."""
@@ -49,9 +47,16 @@ class Encoder(Configured, keras.layers.Layer):
 
     Attributes:
         has_kernels: Whether it implements `encode_packed`, and so serves `--engine=kernels`.
+        steps_per_batch: How many `on_arrays` takes at once.
+        unscaled: The names of weights that learn at the CRFs' rate, not at `--encoder_lr`.
+        compiled_by_xla: Set by training. No shape may then depend on a value, and each row of a
+            batch is as long as `EncoderConfig.steps` asks.
     """
 
     has_kernels: ClassVar[bool] = False
+    steps_per_batch: ClassVar[int] = 1 << 14
+    unscaled: ClassVar[tuple[str, ...]] = ()
+    compiled_by_xla = False
 
     def __init__(self, config: ModelConfig, precision: str = "float32", **kwargs: Any) -> None:
         super().__init__(**{"name": "encoder", "dtype": "float32", **kwargs})
@@ -79,6 +84,14 @@ class Encoder(Configured, keras.layers.Layer):
         """Returns the states times `kernel`, in core ops, for a CPU server or an `accelerator`."""
         mask = tf.sequence_mask(lengths, tf.shape(ids)[1])
         return tf.matmul(self.encode(self.embed(ids, training=False), mask, False), kernel)
+
+    def steps(self, ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        """Does what `EncoderConfig.steps` does, for the longest row of a batch."""
+        return tf.shape(ids)[1]
+
+    def infer(self, ids: np.ndarray) -> tf.Tensor:
+        """Calls it for `on_arrays`."""
+        return self(ids)
 
     def embed(self, ids: tf.Tensor, training: bool) -> tf.Tensor:
         """Returns the vectors of all inputs side by side, for ids `[..., columns]`."""
@@ -128,12 +141,14 @@ class Encoder(Configured, keras.layers.Layer):
     def on_arrays(self, ids: np.ndarray, lengths: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         """Stands in for a NumPy twin; see `tagging.encoders.Encode`."""
         products = np.empty((len(ids), kernel.shape[1]), np.float32)
-        firsts, waiting = lengths.cumsum() - lengths, np.argsort(-lengths, kind="stable")
+        firsts = lengths.cumsum() - lengths
+        steps = np.array(list(map(self.config.encoder.steps, np.split(ids, firsts[1:]))))
+        waiting = np.argsort(-steps[: len(lengths)], kind="stable")
         while len(waiting):
-            rows, waiting = np.split(waiting, [max(_UNITS_PER_BATCH // lengths[waiting[0]], 1)])
+            rows, waiting = np.split(waiting, [max(self.steps_per_batch // steps[waiting[0]], 1)])
             row, place = places(lengths[rows])
             units = firsts[rows][row] + place
-            states = self(padded(ids[units], lengths[rows])).numpy()
+            states = self.infer(padded(ids[units], lengths[rows])).numpy()
             products[units] = states[row, place] @ kernel
         return products
 

@@ -2,6 +2,7 @@
 
 from tfmtmd.network.inputs.base import InputLayer
 from tfmtmd.network.inputs.lexicon import LexiconLayer
+from tfmtmd.network.inputs.pieces import PiecesLayer
 from tfmtmd.network.inputs.spelling import CharactersLayer, WordShapeLayer
 from tfmtmd.network.inputs.vectors import BigramsLayer, VectorsLayer
 
@@ -13,5 +14,6 @@ LAYERS: dict[str, type[InputLayer]] = {
     "lexicon": LexiconLayer,
     "characters": CharactersLayer,
     "shape": WordShapeLayer,
+    "pieces": PiecesLayer,
 }
 """By the input's name. A `Table` needs none, unless it is to be exported."""

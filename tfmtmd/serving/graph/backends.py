@@ -135,7 +135,8 @@ class TpuBackend(Backend):
             decoded = function(*map(_pad, (ids, situations, lengths, *orders), specs))
             return tf.nest.map_structure(lambda values: values[:batch, :time], decoded)
 
-        bucket = tf.reduce_sum(tf.cast(time > self._lengths(), tf.int32))
+        steps = tf.minimum(self.model.encoder.steps(ids, lengths), self._lengths()[-1])
+        bucket = tf.reduce_sum(tf.cast(steps > self._lengths(), tf.int32))
         return tf.switch_case(bucket, [functools.partial(run, f) for f in self.functions])
 
     def _lengths(self) -> Sequence[int]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig, prefixed, under
+from tfmtmd.model.encoders import BiLSTMConfig
 from tfmtmd.model.regions import domain_regions, private_size
 from tfmtmd.training.folder import Arrays
 
@@ -70,6 +71,7 @@ def _widened(old: ModelConfig, arrays: Arrays, copied: list[int]) -> Arrays:
     encoder, size, count = old.encoder, old.encoder.hidden_dim, len(old.domains)
     private = np.arange(size - count * private_size(size, count), size).reshape(count, -1)
     states = np.concatenate([np.arange(size), *private[copied]])
+    assert isinstance(encoder, BiLSTMConfig), "`Origin.fit_settings` refuses any other."
     wide = prefixed(encoder.name, encoder.widen(under(encoder.name, arrays), states))
     rows = (size * np.arange(encoder.directions)[:, None] + states).ravel()
     kernels = (f"crf_{head}/kernel" for head in old.heads)

@@ -11,7 +11,9 @@ from tfmtmd import errors
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.model import stored
+from tfmtmd.model.encoders import BiLSTMConfig, encoder_class
 from tfmtmd.model.inputs import INPUTS
+from tfmtmd.model.settings import ModelSettings
 from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE, StoredModel, opened
 from tfmtmd.text.rules import parse_folds
 from tfmtmd.training.continuing.domains import hidden_dim_for
@@ -29,7 +31,7 @@ class Origin:
     """A model, and what its folder records of its training.
 
     Attributes:
-        model: With every weight checked.
+        model: As it is stored.
         fingerprint: A hash of it.
         lineage: The runs that made it.
         words: The training words of its segmentation datasets.
@@ -41,12 +43,14 @@ class Origin:
     words: dict[str, list[str]]
 
     @classmethod
-    def load(cls, folder: str) -> "Origin":
+    def load(cls, folder: str, checked: bool = False) -> "Origin":
+        """To have its weights `checked` may run ops, which must wait for a run's strategy."""
         from tfmtmd.tagging.predictor import Predictor  # Its import is too slow for `--help`.
 
         try:
             with opened(folder) as model:
-                Predictor(model)
+                if checked:
+                    Predictor(model)
             fingerprint = stored.fingerprint(folder, model)
         except UserError as error:
             raise UserError(f"--init_from: {error}") from None
@@ -73,7 +77,7 @@ class Origin:
         for each in config.inputs:
             values |= each.fixed_settings()
         values |= {"encoder": config.encoder.name, **config.encoder.fixed_settings()}
-        switches = (kind for kind in INPUTS.values() if kind.flag and not kind.file)
+        switches = (k for k in INPUTS.values() if getattr(ModelSettings, k.flag or "", 0) is False)
         values |= {str(kind.flag): kind.name in config.columns for kind in switches}
         values["extra_input"] = tuple(each.name for each in config.inputs if not each.flag)
         if len(config.domains) > 1:
@@ -91,13 +95,24 @@ class Origin:
         if given.default_domain not in (None, *domains):
             raise errors.unknown("--default_domain", given.default_domain, domains)
         grown = hidden_dim_for(config, given.projection, len(domains))
+        if grown != config.encoder.hidden_dim and not isinstance(config.encoder, BiLSTMConfig):
+            cure = "Use --projection=linear" if len(config.domains) == 1 else "Train anew"
+            raise UserError(
+                f"Under --projection=mask a new domain needs more states, which the encoder of "
+                f"{given.init_from} cannot gain. {cure}."
+            )
         accepted = {name: [value, "auto", None] for name, value in values.items()}
         accepted["hidden_dim"].append(grown)  # As resolved.flags has it.
+        source = vars(config.encoder).get("source", "")  # As the flags of its own run named it.
+        names = given.encoder, Path(given.encoder).expanduser().resolve().name
+        if given.encoder == source or (source and source.rpartition("@")[0] in names):
+            accepted["encoder"].append(given.encoder)
         if set(given.folds) == set(parse_folds(values["normalize"])):
             accepted["normalize"].append(given.normalize)
         if clashes := [name for name in values if getattr(given, name) not in accepted[name]]:
+            shown = values | {"encoder": source or values["encoder"]}
             raise UserError(
-                f"The model in {given.init_from} has {_spelled(values, clashes)}, so it cannot be "
+                f"The model in {given.init_from} has {_spelled(shown, clashes)}, so it cannot be "
                 f"continued with {_spelled(vars(given), clashes)}. Leave that out: --init_from "
                 "takes over the model's shape."
             )
@@ -122,9 +137,11 @@ class Origin:
 
 
 def settings_from(given: Mapping[str, Any]) -> Settings:
-    """Completes the settings that a user gave. Under `init_from`, its model has the defaults."""
+    """Completes the settings that a user gave, from the model of `init_from` and the encoder."""
     inherited = Origin.load(given["init_from"]).defaults() if given.get("init_from") else {}
-    return Settings.create(**inherited | dict(given))
+    values = inherited | dict(given)
+    values = encoder_class(values.get("encoder", ModelSettings.encoder)).defaults | values
+    return dataclasses.replace(Settings.create(**values), given=frozenset(given))
 
 
 def check_spared(init_from: str | None, flag: str, folder: files.Place, *emptied: str) -> None:

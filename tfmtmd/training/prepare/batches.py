@@ -67,6 +67,7 @@ def draw_epoch(
     batch_size: int,
     unknown_rates: np.ndarray | None,
     random: np.random.Generator,
+    steps: Callable[[np.ndarray], int] = len,
 ) -> list[Batch]:
     """Draws each set's subsample, batches it by length, and alternates between the sets.
 
@@ -78,12 +79,13 @@ def draw_epoch(
         batch_size: The most sentences in a batch.
         unknown_rates: For each id of the first input, how often the unknown id replaces it.
         random: The source of every choice.
+        steps: How long a row must be for an example with these ids.
     """
     timed = []
     for index, each in enumerate(training_sets):
         order = random.permutation(len(each.examples))
         drawn = [each.examples[i] for i in order[: each.epoch_size]]
-        batches = list(_batch(drawn, batch_size))
+        batches = list(_batch(drawn, batch_size, steps))
         for place, choice in enumerate(random.permutation(len(batches))):
             ids, labels, lengths = batches[choice]
             if unknown_rates is not None:
@@ -103,12 +105,14 @@ def hide_inputs(
         ids[hidden[:, :, index], columns] = UNKNOWN_ID
 
 
-def _batch(examples: list[Encoded], batch_size: int) -> Iterator[tuple[np.ndarray, ...]]:
+def _batch(
+    examples: list[Encoded], batch_size: int, steps: Callable[[np.ndarray], int]
+) -> Iterator[tuple[np.ndarray, ...]]:
     """Yields ids, labels and lengths, from the longest down, so only the last has filler rows."""
-    examples = sorted(examples, key=lambda example: -padded_length(len(example.ids)))
+    examples = sorted(examples, key=lambda example: -padded_length(steps(example.ids)))
     done = 0
     while done < len(examples):
-        length = padded_length(len(examples[done].ids))
+        length = padded_length(steps(examples[done].ids))
         rows = max(batch_size * _FULL_BATCH_LENGTH // max(length, _FULL_BATCH_LENGTH), 1)
         ids, labels = (np.zeros((rows, length, *x.shape[1:]), x.dtype) for x in examples[done])
         lengths = np.zeros(rows, np.int32)

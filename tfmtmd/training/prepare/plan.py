@@ -12,7 +12,7 @@ import numpy as np
 from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig, Source, prefixed
-from tfmtmd.model.encoders import ENCODERS
+from tfmtmd.model.encoders import encoder_class
 from tfmtmd.model.inputs import Context, Prepared, Table
 from tfmtmd.model.inputs.base import Reader
 from tfmtmd.model.inputs.pretrained import VectorFile
@@ -62,18 +62,26 @@ class Plan:
 
     def first_weights(self) -> dict[str, np.ndarray]:
         """Returns the weights that do not start at random, by name."""
-        grown = growth.grown_weights(self.origin.model, self.config) if self.origin else {}
-        return _weights(self.inputs) | grown
+        if self.origin:
+            return _weights(self.inputs) | growth.grown_weights(self.origin.model, self.config)
+        encoder = self.config.encoder
+        own = prefixed(encoder.name, encoder.first_weights(self.settings.model))
+        return _weights(self.inputs) | own
 
     def fingerprints(self) -> dict[str, str]:
         """Returns by dataset a hash of its sentences, and by flag one of what its files gave."""
         hashes = {corpus.spec.name: corpus.fingerprint() for corpus in self.corpora}
         for each in self.inputs:
             if each.covered:
-                digest = hashlib.sha256(json.dumps(vars(each.input)).encode())
+                stored = {
+                    f.name: getattr(each.input, f.name) for f in dataclasses.fields(each.input)
+                }
+                digest = hashlib.sha256(json.dumps(stored).encode())
                 for array in each.weights.values():
                     digest.update(array.tobytes())
                 hashes[f"--{each.input.flag}"] = digest.hexdigest()
+        if "--encoder" in hashes:  # So far that of its tokenizer.
+            hashes["--encoder"] += vars(self.config.encoder)["source"].rpartition("@")[2]
         return hashes | ({"--init_from": self.origin.fingerprint} if self.origin else {})
 
 
@@ -83,7 +91,7 @@ def make_plan(settings: Settings, tested: bool = True) -> Plan:
     A run that is not `tested` never reads its test data.
     """
     data, model = settings.data, settings.model
-    origin = Origin.load(model.init_from) if model.init_from else None
+    origin = Origin.load(model.init_from, checked=True) if model.init_from else None
     old = origin.model.config if origin else None
     settings = origin.fit_settings(settings) if origin else settings
     corpora = [open_corpus(spec, data.manual_dir, data.data_dir, tested) for spec in data.dataset]
@@ -121,7 +129,7 @@ def make_plan(settings: Settings, tested: bool = True) -> Plan:
         default_domain=str(model.default_domain),
         rules=rules,
         inputs=tuple(each.input for each in inputs),
-        encoder=ENCODERS[model.encoder].create(model),
+        encoder=old.encoder.continued(model) if old else encoder_class(model.encoder).create(model),
         projection=model.projection,
         embedding_dropout=model.embedding_dropout,
         state_dropout=model.state_dropout,
@@ -132,6 +140,8 @@ def make_plan(settings: Settings, tested: bool = True) -> Plan:
     plan = Plan(settings, config, inputs, config.reader(_weights(inputs)), corpora, [], origin)
     for corpus, sentences in zip(corpora, aligned, strict=True):
         plan.training_sets.append(_training_set(plan, corpus, sentences))
+    if not old:
+        config.encoder.first_weights(model)  # A checkpoint's faults show here too.
     return plan
 
 
@@ -148,7 +158,7 @@ def _inputs(context: Context, origin: Origin | None) -> list[Prepared]:
     if origin:
         model = origin.model
         return [each.grow(model.weights_of(each), context) for each in model.config.inputs]
-    kinds = ENCODERS[context.settings.encoder].inputs(context.settings)
+    kinds = encoder_class(context.settings.encoder).inputs(context.settings)
     return [kind.prepare(context) for kind in kinds]
 
 

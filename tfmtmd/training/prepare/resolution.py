@@ -10,20 +10,21 @@ from tfmtmd import errors
 from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
 from tfmtmd.layers import addons
-from tfmtmd.model.encoders import ENCODERS
+from tfmtmd.model.encoders import EncoderConfig, encoder_class
 from tfmtmd.model.inputs import INPUTS
 from tfmtmd.model.inputs.pretrained import VectorFile
+from tfmtmd.model.inputs.vectors import Embedding
 from tfmtmd.model.settings import ModelSettings
 from tfmtmd.network.encoders import LAYERS
 from tfmtmd.text.flattening import cuts_word
 from tfmtmd.text.rules import FOLDS
 from tfmtmd.text.spaces import is_spaced
 from tfmtmd.training.distribute.strategies import distribution
-from tfmtmd.training.settings import HardwareSettings, Settings
+from tfmtmd.training.settings import HardwareSettings, OptimizationSettings, Settings
 
 _log = logging.getLogger(__name__)
 
-_LEARNING_RATES = {"adam": 0.004, "sgd": 0.3}
+_LEARNING_RATES = {"adam": 0.004, "adamw": 0.002, "sgd": 0.3}
 _EMBEDDING_DIM = 100
 # Up to this share, spans that cut a word are slips of the mouse rather than the task.
 _MOST_CUT_SPANS = 0.05
@@ -33,8 +34,9 @@ _UNITS_WORTH_COMPILING = {"kernels": 2_000_000, "graph": 10_000_000}
 
 def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile | None) -> Settings:
     """Returns the settings with no "auto" left. `vectors` is the file of `--embeddings`."""
-    optimization = settings.optimization
-    model = _model(settings.model, corpora, vectors)
+    encoder = encoder_class(settings.model.encoder)
+    model = _model(encoder.resolve(settings.model), corpora, vectors)
+    optimization = _scheduled(settings, encoder, corpora)
     monitored = min(settings.dataset, key=lambda spec: spec.name != optimization.monitor)
     size = sum(c.spec.sample * sum(len(s.tokens or s.text) for s in c.train) for c in corpora)
     lr = optimization.lr or _LEARNING_RATES[optimization.optimizer]
@@ -42,8 +44,23 @@ def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile |
         settings.data,
         dataclasses.replace(model, default_domain=model.default_domain or monitored.domain),
         dataclasses.replace(optimization, lr=lr),
-        _hardware(settings.hardware, model.encoder, size * optimization.epochs),
+        _hardware(
+            settings.hardware, encoder.name, size * optimization.epochs * optimization.passes
+        ),
     )
+
+
+def _scheduled(
+    settings: Settings, encoder: type[EncoderConfig], corpora: Sequence[Corpus]
+) -> OptimizationSettings:
+    """Lets the size of the data decide what the encoder leaves to it, and the user did not give."""
+    if settings.given is None:
+        return settings.optimization
+    schedule = encoder.schedule(max(sum(c.spec.sample * len(c.train) for c in corpora), 1))
+    given = settings.given | ({"passes"} if "epochs" in settings.given else set())
+    if chosen := {name: value for name, value in schedule.items() if name not in given}:
+        _log.info("To suit the data: %s.", " ".join(f"--{k}={v}" for k, v in chosen.items()))
+    return settings.replace(**chosen).optimization
 
 
 def _chosen(value: str, automatic: str) -> str:
@@ -53,14 +70,13 @@ def _chosen(value: str, automatic: str) -> str:
 def _model(
     settings: ModelSettings, corpora: Sequence[Corpus], vectors: VectorFile | None
 ) -> ModelSettings:
-    if settings.encoder not in ENCODERS:
-        raise errors.unknown("--encoder", settings.encoder, ENCODERS)
     extras = [name for name, kind in INPUTS.items() if not kind.flag]
     for name in set(settings.extra_input).difference(extras):
         raise errors.unknown("--extra_input", name, extras or ["none, as no code has declared one"])
     in_words = settings.unit == "auto" and all(map(_suits_words, corpora))
     unit = _chosen(settings.unit, "word" if in_words else "char")
-    for kind in ENCODERS[settings.encoder].inputs(settings):
+    kinds = encoder_class(settings.encoder).inputs(settings)
+    for kind in kinds:
         if kind.unit not in (None, unit):
             raise UserError(
                 f"--{kind.flag or f'extra_input={kind.name}'} is for models with "
@@ -73,11 +89,12 @@ def _model(
         )
     sees_case = settings.char_encoder or settings.word_shape
     folds_case = unit == "char" or (sees_case and vectors is not None and vectors.is_lower_case)
+    dim = vectors.dim if vectors else settings.embedding_dim or _EMBEDDING_DIM
     return dataclasses.replace(
         settings,
         unit=unit,
         normalize=_chosen(settings.normalize, ",".join(FOLDS) if folds_case else "width,digits"),
-        embedding_dim=vectors.dim if vectors else settings.embedding_dim or _EMBEDDING_DIM,
+        embedding_dim=dim if Embedding in kinds else None,
     )
 
 
@@ -97,7 +114,8 @@ def _hardware(settings: HardwareSettings, encoder: str, units: float) -> Hardwar
     if has_gpu and engine == "kernels":
         _log.warning("--engine=kernels runs the BiLSTM on the CPU; --engine=auto uses the GPU.")
     compiled = "whole" if has_gpu and engine == "graph" else "on"
-    is_long = units > _UNITS_WORTH_COMPILING[engine]
+    # On a CPU, a transformer gains more by leaving the padding out than by XLA.
+    is_long = units > _UNITS_WORTH_COMPILING[engine] and (has_gpu or encoder != "transformer")
     return dataclasses.replace(
         settings,
         crf=_chosen(settings.crf, "addons" if addons.installed() else "native"),

@@ -16,17 +16,19 @@ class SGD:
 
     Attributes:
         state: What a checkpoint keeps, by name.
+        factors: For some weights, what the rate is multiplied by.
     """
 
     def __init__(self, weights: Mapping[str, keras.Variable]) -> None:
         self.weights = weights
+        self.factors: dict[str, float] = {}
         self.iterations = tf.Variable(0, dtype=tf.int64, trainable=False)
         self.state = {"optimizer/iteration": self.iterations}
 
     def apply(self, gradients: Mapping[str, tf.Tensor], lr: tf.Tensor) -> None:
         """Takes one step, for those weights that have a gradient."""
         for name, gradient in gradients.items():
-            self._update(name, gradient, lr)
+            self._update(name, gradient, lr * self.factors[name] if name in self.factors else lr)
         self.iterations.assign_add(1)
 
     def _update(self, name: str, gradient: tf.Tensor, lr: tf.Tensor) -> None:
@@ -61,6 +63,18 @@ class Adam(SGD):
             epsilon=self.epsilon,
             grad=gradient,
         )
+
+
+class AdamW(Adam):
+    """Also decays the matrices, but neither biases nor norms (Loshchilov and Hutter 2019)."""
+
+    weight_decay = 0.01
+
+    def _update(self, name: str, gradient: tf.Tensor, lr: tf.Tensor) -> None:
+        if len((weight := self.weights[name].value).shape) > 1:
+            rate = lr * self.weight_decay
+            tf.raw_ops.ResourceApplyGradientDescent(var=weight.handle, alpha=rate, delta=weight)
+        super()._update(name, gradient, lr)
 
 
 class RowAdam:
@@ -125,4 +139,4 @@ def summed_by_row(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
     )
 
 
-OPTIMIZERS = {"adam": Adam, "sgd": SGD}
+OPTIMIZERS = {"adam": Adam, "adamw": AdamW, "sgd": SGD}

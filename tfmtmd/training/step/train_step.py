@@ -50,12 +50,17 @@ class TrainStep:
             self._weights = {n: w for n, w in self.model.named_weights().items() if w.trainable}
             self._changing = self._weights | self.model.encoder.state_weights()
             self._optimizer = optimizer = OPTIMIZERS[optimization.optimizer](self._weights)
+            if optimization.encoder_lr and optimization.lr:
+                factor = optimization.encoder_lr / optimization.lr
+                own, unscaled = self.model.encoder.own_weights(), self.model.encoder.unscaled
+                optimizer.factors = {n: factor for n, w in own.items() if w.name not in unscaled}
+            self.model.encoder.compiled_by_xla = hardware.xla != "off"
             self._loss_scale = LossScale() if hardware.precision == "mixed_float16" else None
             # The number of rows in use is no static shape, so a compiled step updates them all.
             self._large_tables = {
                 name: (layer, RowAdam(optimizer, name))
                 for layer in self.model.encoder.input_layers
-                if isinstance(optimizer, Adam) and isinstance(layer, VectorsLayer) and not whole
+                if type(optimizer) is Adam and isinstance(layer, VectorsLayer) and not whole
                 if math.prod(self._weights[name := f"{layer.name}/embeddings"].shape) > LARGE_TABLE
             }
         if optimization.init == "uniform":

@@ -1,0 +1,71 @@
+"""Says how long a transformer will train, and checks that the disk has room for its run."""
+
+import logging
+import shutil
+import timeit
+from pathlib import Path
+
+import tensorflow as tf
+
+from tfmtmd.errors import UserError
+from tfmtmd.io.files import Place
+from tfmtmd.model.checkpoints import Architecture
+from tfmtmd.model.encoders import TransformerConfig
+from tfmtmd.training.folder import CHECKPOINT_FILE
+from tfmtmd.training.prepare.alignment import read_ids
+from tfmtmd.training.prepare.plan import Plan
+
+_log = logging.getLogger(__name__)
+
+_ROWS = 512
+_SHARE_IN_PRODUCTS = 0.7  # Of a step's time. The rest goes on attention, norms and the optimizer.
+
+
+def forecast(plan: Plan, folder: Place, epochs: int) -> None:
+    """`epochs` is how many are left. Another encoder than a transformer is too quick to need it."""
+    if not isinstance(encoder := plan.config.encoder, TransformerConfig) or epochs < 1:
+        return
+    shape = Architecture(**encoder.architecture)
+    per_layer = shape.hidden_dim * (4 * shape.hidden_dim + 2 * shape.intermediate_dim)
+    above = per_layer * (shape.num_layers - encoder.frozen_layers)
+    _check_room(
+        folder, per_layer * shape.num_layers + shape.vocabulary_size * shape.hidden_dim, above
+    )
+
+    drawn = sum(s.sample * encoder.steps(e.ids) for s in plan.training_sets for e in s.examples)
+    learnt = epochs * plan.settings.optimization.passes * drawn
+    dev, test = (
+        sum(encoder.steps(read_ids(plan.read, its, plan.config.rules)) for its in splits if its)
+        for splits in zip(*((corpus.dev, corpus.test) for corpus in plan.corpora), strict=True)
+    )
+    # A weight is multiplied and added once on the way forward, and twice more if it is learnt.
+    read = learnt + (epochs + 1) * dev + test
+    operations = 2 * per_layer * shape.num_layers * read + 4 * above * learnt
+    minutes = operations / _operations_per_second(shape) / _SHARE_IN_PRODUCTS / 60
+    cure = " --frozen_layers or --encoder_layers would shorten it." * bool(minutes > 60)
+    _log.info(
+        "Training will take about %d minute(s) on this machine.%s", max(round(minutes), 1), cure
+    )
+
+
+def _check_room(folder: Place, weights: int, learnt: int) -> None:
+    """A checkpoint has the latest and the best weights and two moments, and is replaced whole."""
+    if not isinstance(folder, Path):
+        return
+    needed = 4 * (weights + 2 * 4 * learnt)
+    checkpoint = folder / CHECKPOINT_FILE
+    needed -= 4 * weights + checkpoint.stat().st_size if checkpoint.exists() else 0
+    if (free := shutil.disk_usage(folder).free) < needed:
+        raise UserError(
+            f"The run needs {needed / 1e9:.1f} GB for its model and checkpoints, and the disk of "
+            f"{folder} has {free / 1e9:.1f} GB free. Make room, or name another --model_dir."
+        )
+
+
+def _operations_per_second(shape: Architecture) -> float:
+    rows, kernel = (
+        tf.ones([_ROWS, shape.hidden_dim]),
+        tf.ones([shape.hidden_dim, shape.intermediate_dim]),
+    )
+    seconds = timeit.repeat(lambda: tf.matmul(rows, kernel)[0, 0].numpy(), number=1, repeat=16)
+    return 2 * _ROWS * shape.hidden_dim * shape.intermediate_dim / min(seconds)
