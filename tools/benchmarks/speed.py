@@ -48,7 +48,7 @@ def _benchmark(values: flags.FlagValues) -> None:
     if values.model_dir or values.scale_tagging:
         command.require(values, "model_dir", "input")
     figures = list(_measure(values))
-    print(json.dumps([f._asdict() for f in figures], indent=2) if values.json else _table(figures))
+    print(json.dumps([f._asdict() for f in figures], indent=2) if values.json else table(figures))
 
 
 def _measure(values: flags.FlagValues) -> Iterator[Figure]:
@@ -80,7 +80,7 @@ def _measure(values: flags.FlagValues) -> Iterator[Figure]:
         yield from tagging.measure(*folders, texts, values.task, values.rounds, limit)
 
 
-def _table(figures: Sequence[Figure]) -> str:
+def table(figures: Sequence[Figure]) -> str:
     rows = [
         ("measure", "median", "speed against", "share of the limit"),
         ("---", "--:", "---", "--:"),
