@@ -1,4 +1,3 @@
-import os
 import sys
 from pathlib import Path
 
@@ -25,8 +24,6 @@ def pytest_configure(config):
     if config.getoption("--no-tensorflow"):
         sys.meta_path.insert(0, NoTensorFlow)
         return
-    # On such small models, optimising a compiled step takes far longer than running it.
-    os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
     import tensorflow as tf
 
     # Two devices for `--distribute=mirrored`. They can be made only before the first op runs.

@@ -51,6 +51,13 @@ def test_evaluate_gives_the_score_of_metrics_json(trained, chinese):
     assert tagger.evaluate(tfmtmd.read(chinese[0])[-6:], "seg") == scores["seg_news"]["test"]
 
 
+def test_a_long_text_is_tagged_as_its_parts_are(trained):
+    words = (support.WORDS + support.PLACES) * 150
+    (spans,) = tfmtmd.Tagger.load(trained).tag(["".join(words)], task="seg", scores=False)
+    assert [span.text for span in spans] == words
+    assert {span.score for span in spans} == {None}
+
+
 def test_it_continues_from_a_model_with_no_word_about_its_shape(fitted):
     added = Dataset("ner", "social", train=[("李白去北京", [(0, 2, "PER"), (3, 5, "LOC")])] * 20)
     tagger = tfmtmd.fit(added, init_from=fitted, epochs=1, crf="native")

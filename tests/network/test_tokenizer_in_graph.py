@@ -25,4 +25,4 @@ def test_numpy_and_the_graph_cut_alike(unit, folds):
     assert ours.spaces.tolist() == theirs.spaces.numpy().tolist()
     # The graph's value for a unit that begins a text depends on the text before.
     inside = starts > 0
-    assert ours.after_space[inside].tolist() == theirs.parted.numpy()[inside].tolist()
+    assert ours.after_space[inside].tolist() == theirs.after_space.numpy()[inside].tolist()

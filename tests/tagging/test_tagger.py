@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests import support
-from tfmtmd import TaggedSpan, Tagger, UserError
+from tfmtmd import TaggedSpan, UserError
 from tfmtmd.tagging.network import Network
 from tfmtmd.text import units
 from tfmtmd.text.schemes import Scheme, tags_to_spans
@@ -95,13 +95,6 @@ def test_a_span_longer_than_the_overlap_is_cut_at_the_seam_and_scored_as_cut():
     (spans,) = support.tagger_of(model).tag(["a" * 60], task="seg")
     assert places(spans) == [(0, 30, "word"), (30, 60, "word")]
     assert all(span.score < 1e-6 for span in spans)
-
-
-def test_a_long_text_is_tagged_as_its_parts_are(trained):
-    words = (support.WORDS + support.PLACES) * 150
-    (spans,) = Tagger.load(trained).tag(["".join(words)], task="seg", scores=False)
-    assert [span.text for span in spans] == words
-    assert {span.score for span in spans} == {None}
 
 
 def test_one_task_alone_gives_the_same_spans(tagger):
