@@ -127,12 +127,12 @@ class ModelConfig:
     def to_json(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
-            **_fields(self),
-            "sources": list(map(_fields, self.sources)),
-            "heads": {head: _fields(tagset) for head, tagset in self.heads.items()},
-            "rules": _fields(self.rules),
-            "inputs": {each.name: _fields(each) for each in self.inputs},
-            "encoder": {self.encoder.name: _fields(self.encoder)},
+            **fields_of(self),
+            "sources": list(map(fields_of, self.sources)),
+            "heads": {head: fields_of(tagset) for head, tagset in self.heads.items()},
+            "rules": fields_of(self.rules),
+            "inputs": {each.name: fields_of(each) for each in self.inputs},
+            "encoder": {self.encoder.name: fields_of(self.encoder)},
         }
 
     @classmethod
@@ -206,7 +206,7 @@ def _declared(kind: str, classes: Mapping[str, type[T]], stored: dict[str, Any])
     return tuple(classes[name](**fields) for name, fields in stored.items())
 
 
-def _fields(value: Any) -> dict[str, Any]:
+def fields_of(value: Any) -> dict[str, Any]:
     """Unlike `dataclasses.asdict`, this does not copy every entry of a vocabulary."""
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 

@@ -95,14 +95,14 @@ class PiecesLayer(InputLayer):
         Each step takes the longest known piece off every word. A word that gets stuck is unknown.
         """
         model, size = self.declared.parsed.model, tf.size(points)
-        sizes = tf.range(1, max(map(len, self.keys())) + 1)
+        longest_piece = max(map(len, self.keys()))
         words = tf.cumsum(tf.cast(opens, tf.int32)) - 1
         firsts = tf.cast(tf.where(opens)[:, 0], tf.int32)
         ends = tf.concat([firsts, [size]], axis=0)[1:]
 
         def take(at: tf.Tensor, pieces: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             end = tf.gather(ends, tf.gather(words, at))
-            row, extra = places(tf.minimum(end - at, sizes[-1]))
+            row, extra = places(tf.minimum(end - at, longest_piece))
             start = tf.gather(at, row)
             spans = tf.ragged.range(start, start + extra + 1, row_splits_dtype=tf.int32)
             prefixes = tf.where(tf.gather(opens, start), "", model.continuing_subword_prefix)

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
-from tfmtmd.model.config import ModelConfig, Source, prefixed
+from tfmtmd.model.config import ModelConfig, Source, fields_of, prefixed
 from tfmtmd.model.encoders import encoder_class
 from tfmtmd.model.inputs import Context, Prepared, Table
 from tfmtmd.model.inputs.base import Reader
@@ -73,10 +73,7 @@ class Plan:
         hashes = {corpus.spec.name: corpus.fingerprint() for corpus in self.corpora}
         for each in self.inputs:
             if each.covered:
-                stored = {
-                    f.name: getattr(each.input, f.name) for f in dataclasses.fields(each.input)
-                }
-                digest = hashlib.sha256(json.dumps(stored).encode())
+                digest = hashlib.sha256(json.dumps(fields_of(each.input)).encode())
                 for array in each.weights.values():
                     digest.update(array.tobytes())
                 hashes[f"--{each.input.flag}"] = digest.hexdigest()
@@ -141,7 +138,8 @@ def make_plan(settings: Settings, tested: bool = True) -> Plan:
     for corpus, sentences in zip(corpora, aligned, strict=True):
         plan.training_sets.append(_training_set(plan, corpus, sentences))
     if not old:
-        config.encoder.first_weights(model)  # A checkpoint's faults show here too.
+        # Read for its faults alone: kept, a checkpoint would fill memory for the whole run.
+        config.encoder.first_weights(model)
     return plan
 
 

@@ -114,7 +114,7 @@ def _hardware(settings: HardwareSettings, encoder: str, units: float) -> Hardwar
     if has_gpu and engine == "kernels":
         _log.warning("--engine=kernels runs the BiLSTM on the CPU; --engine=auto uses the GPU.")
     compiled = "whole" if has_gpu and engine == "graph" else "on"
-    # On a CPU, a transformer gains more by leaving the padding out than by XLA.
+    # On a CPU a transformer leaves the padding out, which XLA cannot compile.
     is_long = units > _UNITS_WORTH_COMPILING[engine] and (has_gpu or encoder != "transformer")
     return dataclasses.replace(
         settings,
