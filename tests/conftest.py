@@ -5,6 +5,7 @@ import pytest
 
 from tests import support
 from tfmtmd import train
+from tfmtmd.io import startup
 
 ROOT = Path(__file__).parent.parent
 
@@ -24,6 +25,7 @@ def pytest_configure(config):
     if config.getoption("--no-tensorflow"):
         sys.meta_path.insert(0, NoTensorFlow)
         return
+    startup.prefer_onednn()  # As in the commands that tests start and compare with.
     import tensorflow as tf
 
     # Two devices for `--distribute=mirrored`. They can be made only before the first op runs.

@@ -15,7 +15,7 @@ from tfmtmd.corpus.dataset import ANY_TASK, Dataset
 from tfmtmd.corpus.examples import Data, Example, to_example
 from tfmtmd.corpus.splits import corpus_of
 from tfmtmd.errors import UserError
-from tfmtmd.io import console
+from tfmtmd.io import console, startup
 from tfmtmd.model.stored import opened
 from tfmtmd.scoring.tables import metrics_table
 from tfmtmd.serving.configs import MODEL_NAME
@@ -179,7 +179,8 @@ def _given(datasets: Any, keywords: dict[str, Any]) -> dict[str, Any]:
 
 
 def _start_keras() -> None:
-    with console.stderr_held():
+    startup.prefer_onednn()
+    with startup.stderr_held():
         import keras
         import tensorflow as tf
 

@@ -11,7 +11,7 @@ from absl import flags
 
 from tfmtmd import collector
 from tfmtmd.errors import UserError
-from tfmtmd.io import console
+from tfmtmd.io import console, startup
 
 _USER_ERROR, _USAGE_ERROR, _INTERRUPTED, _CLOSED_PIPE = 1, 2, 130, 141
 
@@ -89,9 +89,10 @@ def require(values: flags.FlagValues, *names: str) -> None:
 def start_tensorflow() -> None:
     """Imports TensorFlow without its start-up messages, unless TF_CPP_MIN_LOG_LEVEL wants them."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    startup.prefer_onednn()
     if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
-    with console.stderr_held():
+    with startup.stderr_held():
         with collector.paused():
             import tensorflow as tf
 

@@ -2,9 +2,7 @@
 
 import contextlib
 import logging
-import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
@@ -42,24 +40,6 @@ def logging_to(
             logger.setLevel(level)
             logger.propagate = False
         yield
-
-
-@contextlib.contextmanager
-def stderr_held() -> Iterator[None]:
-    """Holds back what even native code writes to stderr, and shows it only if the block fails.
-
-    Some of TensorFlow's start-up messages come before it reads any setting.
-    """
-    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as stderr:
-        os.dup2(held.fileno(), 2)
-        try:
-            yield
-        except Exception:
-            held.seek(0)
-            stderr.write(held.read())
-            raise
-        finally:
-            os.dup2(stderr.fileno(), 2)
 
 
 def _in_notebook() -> bool:

@@ -162,7 +162,8 @@ class Transformer(keras.layers.Layer):
 
 def _dense(rows: tf.Tensor, weights: list[keras.Variable]) -> tf.Tensor:
     kernel, bias = (tf.cast(tf.convert_to_tensor(weight.value), rows.dtype) for weight in weights)
-    return tf.nn.bias_add(tf.matmul(rows, kernel), bias)
+    # The check keeps oneDNN from fusing the two, which would lay the kernel out anew at each call.
+    return tf.nn.bias_add(tf.ensure_shape(tf.matmul(rows, kernel), [None, bias.shape[0]]), bias)
 
 
 def _layouts(mask: tf.Tensor, packed: bool) -> tuple[Reshape, Reshape]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tfmtmd.io import console
+from tfmtmd.io import startup
 from tfmtmd.kernels import bilstm
 from tfmtmd.kernels.threads import thread_count
 from tfmtmd.model.stored import StoredModel
@@ -46,7 +46,8 @@ def make_encoder(model: StoredModel) -> Encode:
     """Returns the model's twin. An encoder that has none runs in Keras."""
     if twin := TWINS.get(model.config.encoder.name):
         return twin(model)
-    with console.stderr_held():  # TensorFlow's start-up messages.
+    startup.prefer_onednn()
+    with startup.stderr_held():
         from tfmtmd.network.model import TaggerModel
 
         return TaggerModel.from_stored(model).encoder.on_arrays

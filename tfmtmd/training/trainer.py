@@ -61,7 +61,7 @@ class Trainer:
         )
         self.average = Average(settings.average)
         # Gives the frozen weights to every `model`, so that no epoch copies them.
-        self._first = dict(self.step.model.to_stored().weights)
+        self._frozen = self.step.frozen_weights()
 
     def weights(self) -> Arrays:
         """Returns the learnt weights that are scored and kept: their average, if there is one."""
@@ -69,7 +69,7 @@ class Trainer:
 
     def model(self, weights: Arrays | None = None) -> StoredModel:
         """Returns the whole model with these learnt weights; by default with `weights()`."""
-        return StoredModel(self._plan.config, self._first | (weights or self.weights()))
+        return StoredModel(self._plan.config, self._frozen | (weights or self.weights()))
 
     def learn(self, history: History, reporter: Reporter) -> list[float]:
         """Takes the next epoch's steps, and returns each dataset's mean loss on its own labels.

@@ -12,12 +12,12 @@ import threading
 import tqdm
 
 from tfmtmd import collector
-from tfmtmd.io import console
+from tfmtmd.io import startup
 
 # Ctrl-C reaches the whole process group. The search answers it, and ends its child itself.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-with console.stderr_held(), collector.paused():
+with startup.stderr_held(), collector.paused():
     import tensorflow as tf
 
     from tfmtmd.training.prepare import builders  # noqa: F401
@@ -33,5 +33,5 @@ tqdm.tqdm.set_lock(threading.RLock())
 
 def find_devices() -> None:
     """Lets TensorFlow look for devices, without the messages that it prints the first time."""
-    with console.stderr_held():
+    with startup.stderr_held():
         tf.config.list_physical_devices()

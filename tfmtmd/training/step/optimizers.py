@@ -72,8 +72,7 @@ class AdamW(Adam):
 
     def _update(self, name: str, gradient: tf.Tensor, lr: tf.Tensor) -> None:
         if len((weight := self.weights[name].value).shape) > 1:
-            rate = lr * self.weight_decay
-            tf.raw_ops.ResourceApplyGradientDescent(var=weight.handle, alpha=rate, delta=weight)
+            weight.assign(weight * (1 - lr * self.weight_decay))
         super()._update(name, gradient, lr)
 
 

@@ -111,6 +111,11 @@ class TrainStep:
         """Returns a copy of the weights that training changes."""
         return {name: weight.numpy() for name, weight in self._changing.items()}
 
+    def frozen_weights(self) -> dict[str, np.ndarray]:
+        """Returns a copy of the others."""
+        named = self.model.named_weights().items()
+        return {name: weight.numpy() for name, weight in named if name not in self._changing}
+
     def assign_weights(self, arrays: Arrays) -> None:
         """Undoes `weights`, and fails unless every one is there and of its shape."""
         self.model.assign({name: arrays[name] for name in self._changing})
