@@ -37,6 +37,7 @@ def _define_flags(values: flags.FlagValues) -> None:
         "baseline", None, "The folder of a second model, to test the difference in F1.", values
     )
     settings_flags.define(values, only=_MODEL_FLAGS)
+    command.define_precision(values)
     flags.DEFINE_enum("split", "test", ["train", "dev", "test"], "The split to score.", values)
     flags.DEFINE_boolean(
         "unseen", False, "Leave out the sentences that also occur in the training set.", values
@@ -58,7 +59,8 @@ def _define_flags(values: flags.FlagValues) -> None:
 
 def _evaluate(values: flags.FlagValues) -> None:
     for_model, for_files = (
-        [n for n in group if values[n].present] for group in (_MODEL_FLAGS, _FILE_FLAGS)
+        [n for n in group if values[n].present]
+        for group in ((*_MODEL_FLAGS, "precision"), _FILE_FLAGS)
     )
     if for_model and for_files:
         raise UserError(
@@ -106,7 +108,7 @@ def _score_model(values: flags.FlagValues, words: set[str] | None) -> str:
     command.start_tensorflow()
     from tfmtmd.training.evaluation import Evaluator
 
-    evaluator, split = Evaluator(values.model_dir, values.baseline), values.split
+    evaluator, split = Evaluator(values.model_dir, values.baseline, values.precision), values.split
     corpora = evaluator.corpora(specs, split, values.manual_dir, values.data_dir)
     specs = [corpus.spec for corpus in corpora]
     _check_report(values.report, [path for spec in specs for path in spec.files])

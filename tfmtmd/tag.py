@@ -33,6 +33,7 @@ def _define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("input", None, "A file with a text a line; by default stdin.", values)
     flags.DEFINE_string("encoding", None, "The input's encoding; by default UTF-8.", values)
     flags.DEFINE_string("dictionary", None, "A file of phrases to force or favour.", values)
+    command.define_precision(values)
     tag_output.define(values)
 
 
@@ -82,10 +83,14 @@ def _load(values: flags.FlagValues) -> "Tagger":
         command.start_tensorflow()
     from tfmtmd.tagging.tagger import Tagger
 
-    return Tagger.load(values.model_dir, dictionary=values.dictionary or None)
+    return Tagger.load(
+        values.model_dir, dictionary=values.dictionary or None, precision=values.precision
+    )
 
 
 def _connect(values: flags.FlagValues) -> "Client":
+    if values["precision"].present:
+        raise UserError("--precision is for --model_dir. With --server, leave it out.")
     command.start_tensorflow()  # TF Serving's protos import it.
     from tfmtmd.serving.client import Client
 

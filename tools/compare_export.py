@@ -23,7 +23,7 @@ _TEXTS_PER_REQUEST = 256
 def main(model_dir: str, manual_dir: str) -> None:
     corpora = (BuiltCorpus(name, manual_dir, None) for name in ("weibo_ner", "sighan2005/pku"))
     texts = [sentence.text for corpus in corpora for sentence in corpus.read("test")]
-    tagger = Tagger.load(model_dir)
+    tagger = Tagger.load(model_dir, precision="float32")
     for target in BACKENDS:
         with tempfile.TemporaryDirectory() as folder:
             servable = Servable(Path(export(model_dir, folder, target)))

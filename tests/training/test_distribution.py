@@ -63,6 +63,28 @@ def test_auto_follows_the_hardware(gpus, options, resolved, chinese, monkeypatch
 
 
 @pytest.mark.parametrize(
+    ("gpus", "on_cpu", "emulated"),
+    [
+        ([], True, False),
+        ([], False, True),
+        ([(9, 0)], False, False),
+        ([(8, 0), (7, 5)], True, True),
+    ],
+)
+def test_bfloat16_is_warned_of_where_it_is_emulated(
+    gpus, on_cpu, emulated, chinese, monkeypatch, caplog
+):
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: gpus)
+    monkeypatch.setattr(
+        tf.config.experimental, "get_device_details", lambda gpu: {"compute_capability": gpu}
+    )
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_features", lambda: {"avx512bf16": on_cpu})
+    spec = Dataset("t", "d", train=str(chinese[0]))
+    resolve(support.settings_for(spec, precision="mixed_bfloat16"), [open_corpus(spec)], None)
+    assert ("has no bfloat16" in caplog.text) == emulated
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"tpu": "local"}, "--tpu needs --distribute=tpu"),

@@ -14,7 +14,7 @@ from tfmtmd import Tagger, train
 from tfmtmd.io import files
 from tfmtmd.tagging import evaluation
 from tfmtmd.tagging.predictor import Predictor
-from tfmtmd.training import loop
+from tfmtmd.training import trainer
 from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.step import train_step
 
@@ -161,12 +161,12 @@ def test_stops_early_on_the_monitored_score_and_keeps_the_best_weights(
         rates.add((batch.source, lr))
         return learn(self, batch, route, lr)
 
-    def predict(model):
+    def predict(model, precision):
         weights.append(model.weights)
         return Predictor(model)
 
     monkeypatch.setattr(evaluation, "score_sentences", score)
-    monkeypatch.setattr(loop, "Predictor", predict)
+    monkeypatch.setattr(trainer, "Predictor", predict)
     monkeypatch.setattr(train_step.TrainStep, "__call__", spy)
     second = f"--dataset=task=seg,domain=web,train={chinese[0]},lr=0.01"
     schedule = ["--patience=2", "--decay_patience=1", "--lr_schedule=constant"]

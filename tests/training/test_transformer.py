@@ -15,9 +15,11 @@ from tests.training.steps import Outcome, assert_same
 from tfmtmd import Dataset, Tagger, UserError, evaluate, train
 from tfmtmd.model.checkpoints import Checkpoint
 from tfmtmd.model.encoders import TransformerConfig
+from tfmtmd.network import precision
 from tfmtmd.serving.check import graph_faults
 from tfmtmd.serving.saved_graph import SavedGraph
 from tfmtmd.serving.saved_model import export
+from tfmtmd.tagging.network import Network
 from tfmtmd.training import loop, progress
 from tfmtmd.training.distribute.job import Job
 from tfmtmd.training.distribute.strategies import make_strategy
@@ -217,13 +219,56 @@ def test_the_forecast_is_for_the_epochs_that_the_data_decides(flags, tmp_path, m
         loop.train(support.settings_of(*flags), tmp_path)
 
 
-def test_its_own_flags_continue_it_but_a_mask_cannot_gain_a_domain(run, home):
+def test_its_own_flags_continue_it(run, home):
     again = f"--flagfile={run}/resolved.flags", f"--init_from={run}"
     added = f"--dataset=task=ner,domain=notes,train={home}/genes.conll"
-    with pytest.raises(UserError, match=r"cannot gain\. Use --projection=linear"):
-        make_plan(support.settings_of(*again, added))
-    plan = make_plan(support.settings_of(*again, added, "--projection=linear"))
-    assert plan.config.domains == ("bio", "notes")
+    config = make_plan(support.settings_of(*again, added)).config
+    assert (config.domains, config.projection) == (("bio", "notes"), "linear")
+
+
+def test_a_mask_that_gains_a_domain_becomes_a_linear_projection_that_scores_alike(home, tmp_path):
+    old = checkpoints.make_model(home / "tiny").to_stored()
+    assert (old.config.projection, len(old.config.domains)) == ("mask", 2)
+    old.save(tmp_path)
+    given = f"--init_from={tmp_path}", f"--dataset=task=pos,domain=notes,train={home}/genes.conll"
+    plan = make_plan(support.settings_of(*given))
+    new = tfmtmd.TaggerModel(plan.config)
+    new.assign(plan.first_weights())
+    ids = new.preprocess([TEXT])[0]
+    routes = [old.config.route(source.task, source.domain) for source in old.config.sources]
+    scores = (Network(m).scores(ids, np.array([len(ids)]), routes) for m in (old, new.to_stored()))
+    np.testing.assert_allclose(*map(np.hstack, scores), atol=1e-5)
+    (tmp_path / "again.flags").write_text(plan.settings.to_flags())
+    again = make_plan(support.settings_of(f"--flagfile={tmp_path}/again.flags"))
+    assert again.config.projection == plan.config.projection == "linear"
+
+
+@pytest.fixture
+def bfloat16(monkeypatch):
+    """A processor that has it, and a gain from it even for the tiny checkpoint."""
+    monkeypatch.setattr(precision, "has_bfloat16", lambda: True)
+    monkeypatch.setattr(TransformerConfig, "bfloat16_from", checkpoints.SIZE)
+
+
+def test_bfloat16_is_chosen_where_it_gains_and_no_flag_says_otherwise(flags, bfloat16, monkeypatch):
+    def chosen(*given):
+        return make_plan(support.settings_of(*flags, *given)).settings.hardware.precision
+
+    assert chosen() == "mixed_bfloat16"
+    assert chosen("--precision=float32") == "float32"
+    assert chosen("--encoder=bilstm", "--precision=auto") == "float32"
+    monkeypatch.setattr(precision, "has_bfloat16", lambda: False)
+    assert chosen() == "float32"
+
+
+def test_it_learns_and_tags_in_bfloat16(quick, bfloat16, tmp_path):
+    assert train.main([*quick, "--epochs=1", f"--model_dir={tmp_path}"]) == 0
+    assert {array.dtype.name for array in np.load(tmp_path / "weights.npz").values()} == {"float32"}
+    rough, exact = (Tagger.load(tmp_path, precision=p).tag([TEXT])[0] for p in ("auto", "float32"))
+    assert [span.text for span in rough] == [span.text for span in exact] == ["IL-2", "NF kappa"]
+    assert 0 < abs(rough[0].score - exact[0].score) < 0.01
+    with pytest.raises(UserError, match=r"Unknown precision 'half'.*auto, float32"):
+        Tagger.load(tmp_path, precision="half")
 
 
 @pytest.mark.parametrize(

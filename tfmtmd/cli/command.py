@@ -86,6 +86,12 @@ def require(values: flags.FlagValues, *names: str) -> None:
             raise UserError(f"--{name} is missing. {values[name].help}")
 
 
+def define_precision(values: flags.FlagValues) -> None:
+    """Defines the flag of the commands that tag."""
+    text = "What a transformer multiplies in; auto is bfloat16 where the processor has it."
+    flags.DEFINE_enum("precision", "auto", ["auto", "float32"], text, values)
+
+
 def start_tensorflow() -> None:
     """Imports TensorFlow without its start-up messages, unless TF_CPP_MIN_LOG_LEVEL wants them."""
     os.environ["KERAS_BACKEND"] = "tensorflow"

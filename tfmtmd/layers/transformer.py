@@ -23,7 +23,9 @@ class Transformer(keras.layers.Layer):
     Input `[batch, time]`: the ids of a sequence's pieces, its special ones included, with any
     padding at the end. Output `[batch, time, hidden_dim]`. The call's `mask` is false in the
     padding, whose states mean nothing. With `packed=True` no product but attention's is spent on
-    padding; that is faster, but XLA cannot compile it. It uses core ops only.
+    padding; that is faster, but XLA cannot compile it. It uses core ops only. Under a mixed
+    dtype policy only the matrix products are in 16 bits: on a CPU the rest is slower in them. The
+    policy "bfloat16" also stores the kernels so, for inference.
 
         bert = Transformer.from_pretrained("google-bert/bert-base-cased")
         states = bert(ids, mask=attention_mask)
@@ -60,8 +62,7 @@ class Transformer(keras.layers.Layer):
         self._options = Architecture(*sizes, activation, epsilon, dropout, attention_dropout)
         self._options.check()
         self._dropout, self._attention_dropout = (
-            keras.layers.Dropout(rate, dtype=self.dtype_policy)
-            for rate in (dropout, attention_dropout)
+            keras.layers.Dropout(rate, dtype="float32") for rate in (dropout, attention_dropout)
         )
         self.supports_masking = True
         self.input_spec = keras.layers.InputSpec(ndim=2)
@@ -87,7 +88,8 @@ class Transformer(keras.layers.Layer):
         def add(name: str, *shape: int) -> keras.Variable:
             start = keras.initializers.RandomUniform(-0.035, 0.035)  # A deviation of 0.02.
             start = start if shape[1:] else "ones" if name.endswith("kernel") else "zeros"
-            return self.add_weight(shape, start, autocast=False, name=name)
+            dtype = None if shape[1:] and name.endswith("kernel") else "float32"
+            return self.add_weight(shape, start, dtype, autocast=False, name=name)
 
         def part(name: str, *shape: int) -> list[keras.Variable]:
             return [add(f"{name}_kernel", *shape), add(f"{name}_bias", shape[-1])]
@@ -128,11 +130,14 @@ class Transformer(keras.layers.Layer):
         barred = tf.where(mask, 0.0, _MASKED)[:, None, None]
         activation = _ACTIVATIONS[ACTIVATIONS.index(self._options.activation)]
         for attention, merge, first_norm, intermediate, output, second_norm in self.blocks:
-            heads = to_rows(self._attend(to_batch(_dense(states, attention)), barred, training))
-            states = self._norm(states + drop(_dense(heads, merge)), first_norm)
-            hidden = activation(_dense(states, intermediate))
-            states = self._norm(states + drop(_dense(hidden, output)), second_norm)
-        return tf.ensure_shape(to_batch(states), self.compute_output_shape(ids.shape))
+            heads = to_rows(
+                self._attend(to_batch(self._dense(states, attention)), barred, training)
+            )
+            states = self._norm(states + drop(self._dense(heads, merge)), first_norm)
+            hidden = activation(self._dense(states, intermediate))
+            states = self._norm(states + drop(self._dense(hidden, output)), second_norm)
+        states = tf.ensure_shape(to_batch(states), self.compute_output_shape(ids.shape))
+        return tf.cast(states, self.compute_dtype)
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return (*input_shape, self._options.hidden_dim)
@@ -146,24 +151,26 @@ class Transformer(keras.layers.Layer):
         batch, time = tf.shape(projected)[0], tf.shape(projected)[1]
         split = tf.reshape(projected, [batch, time, 3, heads, size // heads])
         queries, keys, values = tf.unstack(tf.transpose(split, [2, 0, 3, 1, 4]))
-        scores = tf.matmul(queries * (size // heads) ** -0.5, keys, transpose_b=True)
-        weights = tf.cast(tf.nn.softmax(tf.cast(scores, tf.float32) + barred), values.dtype)
-        mixed = tf.matmul(self._attention_dropout(weights, training=training), values)
+        scores = self._product(queries * (size // heads) ** -0.5, keys, transpose_b=True)
+        weights = self._attention_dropout(tf.nn.softmax(scores + barred), training=training)
+        mixed = self._product(weights, values)
         return tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [batch, time, size])
 
     def _norm(self, states: tf.Tensor, weights: list[keras.Variable]) -> tf.Tensor:
-        """Normalises in float32, whatever the layer computes in."""
-        states, (scale, shift) = tf.cast(states, tf.float32), weights
+        scale, shift = weights
         centred = states - tf.reduce_mean(states, axis=1, keepdims=True)
         variance = tf.reduce_mean(tf.square(centred), axis=1, keepdims=True)
-        normalised = centred * tf.math.rsqrt(variance + self._options.epsilon)
-        return tf.cast(normalised * scale.value + shift.value, self.compute_dtype)
+        return centred * tf.math.rsqrt(variance + self._options.epsilon) * scale.value + shift.value
 
+    def _dense(self, rows: tf.Tensor, weights: list[keras.Variable]) -> tf.Tensor:
+        kernel, bias = (tf.convert_to_tensor(weight.value) for weight in weights)
+        # The check keeps oneDNN from fusing in the bias, which would copy the kernel at each call.
+        product = tf.ensure_shape(self._product(rows, kernel), [None, bias.shape[0]])
+        return tf.nn.bias_add(product, bias)
 
-def _dense(rows: tf.Tensor, weights: list[keras.Variable]) -> tf.Tensor:
-    kernel, bias = (tf.cast(tf.convert_to_tensor(weight.value), rows.dtype) for weight in weights)
-    # The check keeps oneDNN from fusing the two, which would lay the kernel out anew at each call.
-    return tf.nn.bias_add(tf.ensure_shape(tf.matmul(rows, kernel), [None, bias.shape[0]]), bias)
+    def _product(self, left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
+        left, right = (tf.cast(each, self.compute_dtype) for each in (left, right))
+        return tf.cast(tf.matmul(left, right, transpose_b=transpose_b), tf.float32)
 
 
 def _layouts(mask: tf.Tensor, packed: bool) -> tuple[Reshape, Reshape]:

@@ -4,6 +4,7 @@ Its Keras layer is in `network.encoders`, and its NumPy twin, if any, in `taggin
 """
 
 import dataclasses
+import math
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ class EncoderConfig:
         name: Its value of `--encoder`, and the prefix of its weights.
         directions: How many equal parts a state has. A mask gives each domain a share of each.
         defaults: Training settings that replace the BiLSTM's, unless the user gives them.
+        bfloat16_from: The least `hidden_dim` whose products gain more than the casts cost.
     """
 
     hidden_dim: int
@@ -36,6 +38,7 @@ class EncoderConfig:
     name: ClassVar[str]
     directions: ClassVar[int] = 1
     defaults: ClassVar[dict[str, Any]] = {}
+    bfloat16_from: ClassVar[float] = math.inf
 
     @classmethod
     def resolve(cls, settings: ModelSettings) -> ModelSettings:
@@ -76,6 +79,11 @@ class EncoderConfig:
         """How many floats a unit's state has."""
         return self.directions * self.hidden_dim
 
+    @property
+    def pretrained(self) -> str:
+        """The `Checkpoint.source` that its weights started from; empty if they were random."""
+        return ""
+
     def fixed_settings(self) -> dict[str, Any]:
         """Returns the settings that its weights depend on, which a continued run must keep."""
         return {"hidden_dim": self.hidden_dim}
@@ -114,7 +122,7 @@ class TransformerConfig(EncoderConfig):
 
     Attributes:
         architecture: The fields of an `Architecture`.
-        source: The `Checkpoint.source` that it started from.
+        source: As `pretrained` gives it.
         frozen_layers: How many of the lowest layers training leaves as they are.
     """
 
@@ -122,13 +130,14 @@ class TransformerConfig(EncoderConfig):
     source: str
     frozen_layers: int = 0
 
-    name = "transformer"
+    name, bfloat16_from = "transformer", 256
     defaults: ClassVar[dict[str, Any]] = {
         "optimizer": "adamw",
         "encoder_lr": 5e-5,
         "warmup": 0.1,
         "embedding_dropout": 0.0,
         "state_dropout": 0.1,
+        "precision": "auto",
     }
 
     @classmethod
@@ -184,6 +193,10 @@ class TransformerConfig(EncoderConfig):
 
     def steps(self, ids: np.ndarray) -> int:
         return max(len(ids), int(np.count_nonzero(ids[:, 1:])))
+
+    @property
+    def pretrained(self) -> str:
+        return self.source
 
     def fixed_settings(self) -> dict[str, Any]:
         return {"hidden_dim": self.hidden_dim, "encoder_layers": self.architecture["num_layers"]}

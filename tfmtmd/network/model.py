@@ -147,9 +147,9 @@ class TaggerModel(Configured, keras.Model):
         return StoredModel(self.config, {n: w.numpy() for n, w in self.named_weights().items()})
 
     @classmethod
-    def from_stored(cls, stored: StoredModel) -> "TaggerModel":
+    def from_stored(cls, stored: StoredModel, precision: str = "float32") -> "TaggerModel":
         with seeded(0):
-            model = cls(stored.config)
+            model = cls(stored.config, precision=precision)
         own = prefixed(
             stored.config.encoder.name, under(stored.config.encoder.name, stored.weights)
         )

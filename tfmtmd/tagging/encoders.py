@@ -9,6 +9,8 @@ from tfmtmd.kernels import bilstm
 from tfmtmd.kernels.threads import thread_count
 from tfmtmd.model.stored import StoredModel
 
+PRECISIONS = ("auto", "float32")
+
 Encode = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """Takes the ids `[units, columns]` of sequences laid end to end, their lengths, and a kernel.
 Returns their states times that kernel, which spares an encoder from keeping the states."""
@@ -42,12 +44,16 @@ TWINS: dict[str, Callable[[StoredModel], Encode]] = {"bilstm": BiLSTMEncoder}
 """By the encoder's name."""
 
 
-def make_encoder(model: StoredModel) -> Encode:
-    """Returns the model's twin. An encoder that has none runs in Keras."""
-    if twin := TWINS.get(model.config.encoder.name):
+def make_encoder(model: StoredModel, precision: str = "float32") -> Encode:
+    """Returns the model's twin. An encoder that has none runs in Keras, in one of `PRECISIONS`."""
+    encoder = model.config.encoder
+    if twin := TWINS.get(encoder.name):
         return twin(model)
     startup.prefer_onednn()
     with startup.stderr_held():
         from tfmtmd.network.model import TaggerModel
+        from tfmtmd.network.precision import has_bfloat16
 
-        return TaggerModel.from_stored(model).encoder.on_arrays
+        halved = precision == "auto" and encoder.hidden_dim >= encoder.bfloat16_from
+        policy = "bfloat16" if halved and has_bfloat16() else "float32"
+        return TaggerModel.from_stored(model, policy).encoder.on_arrays

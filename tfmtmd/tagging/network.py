@@ -17,9 +17,9 @@ UNITS_PER_RUN = 1 << 17
 class Network:
     """Takes every weight from `model` at once, so that a folder's faults show when it is loaded."""
 
-    def __init__(self, model: StoredModel) -> None:
+    def __init__(self, model: StoredModel, precision: str = "float32") -> None:
         config = model.config
-        self._encode = make_encoder(model)
+        self._encode = make_encoder(model, precision)
         routes = {config.route(s.task, s.domain, s.name) for s in config.sources}
         self._emissions = {route: _emission(model, route) for route in routes}
 

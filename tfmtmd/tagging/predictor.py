@@ -20,20 +20,25 @@ from tfmtmd.text.windows import Windows
 class Predictor:
     """A model that is ready for text. Calls change nothing in it, so threads may share one."""
 
-    def __init__(self, model: StoredModel, dictionary: Dictionary | None = None) -> None:
+    def __init__(
+        self, model: StoredModel, dictionary: Dictionary | None = None, precision: str = "float32"
+    ) -> None:
         self.config = model.config
         self._tokenizer = Tokenizer(model.config.rules)
-        self._network = Network(model)
+        self._network = Network(model, precision)
         self._read = model.config.reader(model.weights)
         self._decoders = {head: Decoder(model, head, dictionary) for head in model.config.heads}
 
     @classmethod
     def load(
-        cls, folder: str | os.PathLike[str], dictionary: str | os.PathLike[str] | None = None
+        cls,
+        folder: str | os.PathLike[str],
+        dictionary: str | os.PathLike[str] | None = None,
+        precision: str = "auto",
     ) -> "Predictor":
         with opened(folder) as model:
             entries = None if dictionary is None else read_dictionary(dictionary, model.config)
-            return cls(model, entries)
+            return cls(model, entries, precision)
 
     def find(
         self, texts: Sequence[str], routes: Sequence[Route], probabilities: bool

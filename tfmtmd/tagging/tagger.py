@@ -8,11 +8,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tfmtmd import collector
+from tfmtmd import collector, errors
 from tfmtmd.errors import UserError, list_texts, raised_for_python
 from tfmtmd.io import files
 from tfmtmd.model.stored import read_words
 from tfmtmd.tagging.decoder import Found
+from tfmtmd.tagging.encoders import PRECISIONS
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.ranking import MOST_READINGS
 from tfmtmd.text.units import chunks
@@ -81,9 +82,16 @@ class Tagger:
 
     @classmethod
     def load(
-        cls, model_dir: str | os.PathLike[str], *, dictionary: str | os.PathLike[str] | None = None
+        cls,
+        model_dir: str | os.PathLike[str],
+        *,
+        dictionary: str | os.PathLike[str] | None = None,
+        precision: str = "auto",
     ) -> "Tagger":
         """Loads the folder that training wrote, and a file of phrases to force or favour.
+
+        A transformer multiplies in bfloat16 where the processor has it, unless `precision` is
+        "float32".
 
         Raises:
             UserError: The folder holds no usable model, or the dictionary does not fit it.
@@ -91,9 +99,11 @@ class Tagger:
         if not isinstance(dictionary, str | os.PathLike | None):
             kind = type(dictionary).__name__
             raise TypeError(f"`dictionary` must be a file's path; received {kind}.")
+        if precision not in PRECISIONS:
+            raise errors.unknown("precision", precision, PRECISIONS)
         folder = files.locate(model_dir)
         folder = folder.absolute() if isinstance(folder, Path) else folder
-        return cls(Predictor.load(model_dir, dictionary), str(folder))
+        return cls(Predictor.load(model_dir, dictionary, precision), str(folder))
 
     @property
     def model_dir(self) -> str | None:

@@ -23,10 +23,13 @@ _log = logging.getLogger(__name__)
 class Evaluator:
     """A stored model, and perhaps a baseline that is scored on the same sentences."""
 
-    def __init__(self, model_dir: str, baseline_dir: str | None = None) -> None:
-        self._predictor, self._folder = Predictor.load(model_dir), RunFolder(model_dir)
+    def __init__(
+        self, model_dir: str, baseline_dir: str | None = None, precision: str = "auto"
+    ) -> None:
+        self._predictor = Predictor.load(model_dir, precision=precision)
+        self._folder = RunFolder(model_dir)
         self._words = read_words(self._folder.path)
-        self._baseline = Evaluator(baseline_dir) if baseline_dir else None
+        self._baseline = Evaluator(baseline_dir, None, precision) if baseline_dir else None
 
     def corpora(
         self, specs: Sequence[Dataset], split: str, manual_dir: str | None, data_dir: str | None

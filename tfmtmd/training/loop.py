@@ -15,7 +15,6 @@ from tfmtmd import __version__, collector
 from tfmtmd.corpus.dataset import MEAN
 from tfmtmd.errors import UserError
 from tfmtmd.scoring.epochs import Epoch
-from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.training.continuing.origin import check_spared
 from tfmtmd.training.dev_evaluator import DevEvaluator
 from tfmtmd.training.distribute.cluster import Cluster, joined
@@ -117,7 +116,7 @@ class _Run:
                 first_epoch(settings.optimization),
             )
         _log.info("Keeping the weights of epoch %d.", best)
-        scores = self._evaluator.final_scores(Predictor(self._trainer.model(self._best_weights)))
+        scores = self._evaluator.final_scores(self._trainer.predictor(self._best_weights))
         metrics = {"best_epoch": best, "datasets": scores}
         self._folder.finish(metrics)
         return metrics
@@ -133,9 +132,7 @@ class _Run:
             losses = self._trainer.learn(self._history, reporter)
         except FloatingPointError as error:
             raise self._diverged(str(error)) from None
-        dev_f1 = self._cluster.on_chief(
-            lambda: self._evaluator.dev_f1(Predictor(self._trainer.model()))
-        )
+        dev_f1 = self._cluster.on_chief(lambda: self._evaluator.dev_f1(self._trainer.predictor()))
         scores = {MEAN: statistics.fmean(dev_f1.values()), **dev_f1}
         return Epoch(
             number,

@@ -119,8 +119,9 @@ class HardwareSettings:
     )
     precision: str = setting(
         "float32",
-        "What the encoder computes in. The weights and the CRF are always float32.",
-        *("float32", "mixed_bfloat16", "mixed_float16"),
+        "What the encoder computes in. The weights and the CRF are always float32. Under a "
+        "transformer the default is auto: mixed_bfloat16 where the processor has it.",
+        *("auto", "float32", "mixed_bfloat16", "mixed_float16"),
     )
     distribute: str = setting(
         "auto",
@@ -153,7 +154,7 @@ class HardwareSettings:
         needs = {
             "distribute": self.distribute == "tpu",
             "xla": self.xla == "whole",
-            "precision": self.precision != "float32",
+            "precision": self.precision.startswith("mixed"),
         }
         return next((f"--{name}={getattr(self, name)}" for name in needs if needs[name]), None)
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tfmtmd.model.stored import StoredModel
+from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.training.distribute.cluster import Cluster
 from tfmtmd.training.folder import Arrays
 from tfmtmd.training.history import History
@@ -70,6 +71,11 @@ class Trainer:
     def model(self, weights: Arrays | None = None) -> StoredModel:
         """Returns the whole model with these learnt weights; by default with `weights()`."""
         return StoredModel(self._plan.config, self._frozen | (weights or self.weights()))
+
+    def predictor(self, weights: Arrays | None = None) -> Predictor:
+        """Returns that model ready for text, as `Tagger` would load it unless told float32."""
+        is_exact = self._plan.settings.hardware.precision == "float32"
+        return Predictor(self.model(weights), precision="float32" if is_exact else "auto")
 
     def learn(self, history: History, reporter: Reporter) -> list[float]:
         """Takes the next epoch's steps, and returns each dataset's mean loss on its own labels.

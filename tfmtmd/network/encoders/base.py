@@ -47,6 +47,7 @@ class Encoder(Configured, keras.layers.Layer):
 
     Attributes:
         has_kernels: Whether it implements `encode_packed`, and so serves `--engine=kernels`.
+        skips_padding: Whether `encode` does, which gains a CPU more than XLA would.
         steps_per_batch: How many `on_arrays` takes at once.
         unscaled: The names of weights that learn at the CRFs' rate, not at `--encoder_lr`.
         compiled_by_xla: Set by training. No shape may then depend on a value, and each row of a
@@ -54,6 +55,7 @@ class Encoder(Configured, keras.layers.Layer):
     """
 
     has_kernels: ClassVar[bool] = False
+    skips_padding: ClassVar[bool] = False
     steps_per_batch: ClassVar[int] = 1 << 14
     unscaled: ClassVar[tuple[str, ...]] = ()
     compiled_by_xla = False

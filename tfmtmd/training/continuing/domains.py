@@ -2,7 +2,8 @@
 
 Under a mask, dividing the same states among more domains would move every region. Instead the
 encoder gains a region of states for each new domain, which leaves the old regions where they are.
-The new states copy those of an old domain.
+The new states copy those of an old domain. An encoder that cannot grow has its mask turned into
+linear projections, of which a mask is the diagonal case.
 """
 
 from collections.abc import Mapping
@@ -14,6 +15,12 @@ from tfmtmd.model.config import ModelConfig, prefixed, under
 from tfmtmd.model.encoders import BiLSTMConfig
 from tfmtmd.model.regions import domain_regions, private_size
 from tfmtmd.training.folder import Arrays
+
+
+def projection_for(old: ModelConfig, wanted: str, domains: int) -> str:
+    """Returns the projection once the model has this many domains."""
+    is_stuck = domains > len(old.domains) and not isinstance(old.encoder, BiLSTMConfig)
+    return "linear" if wanted == "mask" and is_stuck else wanted
 
 
 def hidden_dim_for(old: ModelConfig, projection: str, domains: int) -> int:
@@ -43,8 +50,10 @@ def with_domains(old: ModelConfig, new: ModelConfig, weights: Mapping[str, np.nd
     if new.projection == "mask":
         return _widened(old, _without_unread_rows(old, arrays), copied)
     if new.projection == "linear" and len(new.domains) > 1:
-        identity = np.eye(old.encoder.size, dtype=np.float32)[None]
-        matrices = arrays["projection/kernel"] if len(old.domains) > 1 else identity
+        matrices = np.eye(old.encoder.size, dtype=np.float32)[None]
+        if old.projects and old.projection == "mask":
+            arrays, matrices = _without_unread_rows(old, arrays), matrices * _regions(old)[:, None]
+        matrices = arrays.get("projection/kernel", matrices)
         arrays["projection/kernel"] = np.concatenate([matrices, matrices[copied]])
     return arrays
 
@@ -53,10 +62,13 @@ def _tasks(config: ModelConfig, domain: str) -> set[str]:
     return {source.task for source in config.sources if source.domain == domain}
 
 
+def _regions(old: ModelConfig) -> np.ndarray:
+    return domain_regions(old.encoder.hidden_dim, len(old.domains), old.encoder.directions)
+
+
 def _without_unread_rows(old: ModelConfig, arrays: Arrays) -> Arrays:
     """A CRF's weights for a domain that never trained it are random or stale: mere noise."""
-    regions = domain_regions(old.encoder.hidden_dim, len(old.domains), old.encoder.directions)
-    cleared = {}
+    regions, cleared = _regions(old), {}
     for head in old.heads:
         trained = [old.domains.index(s.domain) for s in old.sources if s.head == head]
         name = f"crf_{head}/kernel"
@@ -71,7 +83,7 @@ def _widened(old: ModelConfig, arrays: Arrays, copied: list[int]) -> Arrays:
     encoder, size, count = old.encoder, old.encoder.hidden_dim, len(old.domains)
     private = np.arange(size - count * private_size(size, count), size).reshape(count, -1)
     states = np.concatenate([np.arange(size), *private[copied]])
-    assert isinstance(encoder, BiLSTMConfig), "`Origin.fit_settings` refuses any other."
+    assert isinstance(encoder, BiLSTMConfig), "`projection_for` gives any other no mask."
     wide = prefixed(encoder.name, encoder.widen(under(encoder.name, arrays), states))
     rows = (size * np.arange(encoder.directions)[:, None] + states).ravel()
     kernels = (f"crf_{head}/kernel" for head in old.heads)

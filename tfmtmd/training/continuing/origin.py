@@ -11,12 +11,12 @@ from tfmtmd import errors
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.model import stored
-from tfmtmd.model.encoders import BiLSTMConfig, encoder_class
+from tfmtmd.model.encoders import encoder_class
 from tfmtmd.model.inputs import INPUTS
 from tfmtmd.model.settings import ModelSettings
 from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE, StoredModel, opened
 from tfmtmd.text.rules import parse_folds
-from tfmtmd.training.continuing.domains import hidden_dim_for
+from tfmtmd.training.continuing.domains import hidden_dim_for, projection_for
 from tfmtmd.training.folder import Lineage, RunFolder
 from tfmtmd.training.settings import Settings
 
@@ -94,16 +94,13 @@ class Origin:
         domains = dict.fromkeys((*config.domains, *(spec.domain for spec in settings.dataset)))
         if given.default_domain not in (None, *domains):
             raise errors.unknown("--default_domain", given.default_domain, domains)
-        grown = hidden_dim_for(config, given.projection, len(domains))
-        if grown != config.encoder.hidden_dim and not isinstance(config.encoder, BiLSTMConfig):
-            cure = "Use --projection=linear" if len(config.domains) == 1 else "Train anew"
-            raise UserError(
-                f"Under --projection=mask a new domain needs more states, which the encoder of "
-                f"{given.init_from} cannot gain. {cure}."
-            )
+        projection = projection_for(config, given.projection, len(domains))
+        grown = hidden_dim_for(config, projection, len(domains))
         accepted = {name: [value, "auto", None] for name, value in values.items()}
         accepted["hidden_dim"].append(grown)  # As resolved.flags has it.
-        source = vars(config.encoder).get("source", "")  # As the flags of its own run named it.
+        if "projection" in values:
+            accepted["projection"].append(projection_for(config, config.projection, len(domains)))
+        source = config.encoder.pretrained  # As the flags of its own run named it.
         names = given.encoder, Path(given.encoder).expanduser().resolve().name
         if given.encoder == source or (source and source.rpartition("@")[0] in names):
             accepted["encoder"].append(given.encoder)
@@ -122,7 +119,12 @@ class Origin:
                     f"The model in {given.init_from} was trained without --{kind.flag}, and cannot "
                     f"gain an input. Leave --{kind.flag} out, or train anew without --init_from."
                 )
-        return settings.replace(**values | {"hidden_dim": grown})
+        if projection != given.projection:
+            _log.info(
+                "A mask would need more states for a new domain, which this encoder cannot gain. "
+                "It becomes a linear projection that starts as the same mask."
+            )
+        return settings.replace(**values | {"hidden_dim": grown, "projection": projection})
 
     def labels(self, task: str) -> set[str]:
         """Returns those that the model's CRFs have for a task; none if the task is new."""

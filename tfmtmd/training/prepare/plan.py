@@ -78,7 +78,7 @@ class Plan:
                     digest.update(array.tobytes())
                 hashes[f"--{each.input.flag}"] = digest.hexdigest()
         if "--encoder" in hashes:  # So far that of its tokenizer.
-            hashes["--encoder"] += vars(self.config.encoder)["source"].rpartition("@")[2]
+            hashes["--encoder"] += self.config.encoder.pretrained.rpartition("@")[2]
         return hashes | ({"--init_from": self.origin.fingerprint} if self.origin else {})
 
 

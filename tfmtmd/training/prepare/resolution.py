@@ -15,6 +15,7 @@ from tfmtmd.model.inputs import INPUTS
 from tfmtmd.model.inputs.pretrained import VectorFile
 from tfmtmd.model.inputs.vectors import Embedding
 from tfmtmd.model.settings import ModelSettings
+from tfmtmd.network import precision
 from tfmtmd.network.encoders import LAYERS
 from tfmtmd.text.flattening import cuts_word
 from tfmtmd.text.rules import FOLDS
@@ -40,13 +41,14 @@ def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile |
     monitored = min(settings.dataset, key=lambda spec: spec.name != optimization.monitor)
     size = sum(c.spec.sample * sum(len(s.tokens or s.text) for s in c.train) for c in corpora)
     lr = optimization.lr or _LEARNING_RATES[optimization.optimizer]
+    hardware = _hardware(
+        settings.hardware, encoder.name, size * optimization.epochs * optimization.passes
+    )
     return Settings(
         settings.data,
         dataclasses.replace(model, default_domain=model.default_domain or monitored.domain),
         dataclasses.replace(optimization, lr=lr),
-        _hardware(
-            settings.hardware, encoder.name, size * optimization.epochs * optimization.passes
-        ),
+        dataclasses.replace(hardware, precision=_precision(hardware, encoder, model.hidden_dim)),
     )
 
 
@@ -114,8 +116,9 @@ def _hardware(settings: HardwareSettings, encoder: str, units: float) -> Hardwar
     if has_gpu and engine == "kernels":
         _log.warning("--engine=kernels runs the BiLSTM on the CPU; --engine=auto uses the GPU.")
     compiled = "whole" if has_gpu and engine == "graph" else "on"
-    # On a CPU a transformer leaves the padding out, which XLA cannot compile.
-    is_long = units > _UNITS_WORTH_COMPILING[engine] and (has_gpu or encoder != "transformer")
+    is_long = units > _UNITS_WORTH_COMPILING[engine] and (
+        has_gpu or not LAYERS[encoder].skips_padding
+    )
     return dataclasses.replace(
         settings,
         crf=_chosen(settings.crf, "addons" if addons.installed() else "native"),
@@ -125,6 +128,19 @@ def _hardware(settings: HardwareSettings, encoder: str, units: float) -> Hardwar
         ),
         distribute=distribute,
     )
+
+
+def _precision(settings: HardwareSettings, encoder: type[EncoderConfig], hidden_dim: int) -> str:
+    def is_native() -> bool:
+        return settings.distribute == "tpu" or precision.has_bfloat16()
+
+    if settings.precision == "mixed_bfloat16" and not is_native():
+        _log.warning(
+            "This processor has no bfloat16, and may take a hundred times as long to emulate it. "
+            "--precision=auto uses it only where it gains."
+        )
+    gains = hidden_dim >= encoder.bfloat16_from and is_native()
+    return _chosen(settings.precision, "mixed_bfloat16" if gains else "float32")
 
 
 def _suits_words(corpus: Corpus) -> bool:
