@@ -176,15 +176,13 @@ class Transformer(keras.layers.Layer):
 def _layouts(mask: tf.Tensor, packed: bool) -> tuple[Reshape, Reshape]:
     """Returns the ways from `[batch, time, features]` to the rows that are computed, and back."""
     batch, time = tf.shape(mask)[0], tf.shape(mask)[1]
-    live = tf.where(mask) if packed else None
-
-    def to_rows(values: tf.Tensor) -> tf.Tensor:
-        return tf.gather_nd(values, live) if packed else tf.reshape(values, [-1, values.shape[2]])
-
-    def to_batch(rows: tf.Tensor) -> tf.Tensor:
-        shape = tf.stack([batch, time, rows.shape[1]])
-        if packed:
-            return tf.scatter_nd(live, rows, tf.cast(shape, tf.int64))
-        return tf.reshape(rows, shape)
-
-    return to_rows, to_batch
+    if not packed:
+        return (
+            lambda values: tf.reshape(values, [-1, values.shape[2]]),
+            lambda rows: tf.reshape(rows, [batch, time, rows.shape[1]]),
+        )
+    # Padding repeats the row before it, as a gather is faster than a scatter. So one must exist.
+    kept = mask | (tf.range(time) < 1)
+    live, counts = tf.where(kept), tf.cumsum(tf.reshape(tf.cast(kept, tf.int32), [-1]))
+    latest = tf.reshape(counts - 1, [batch, time])
+    return lambda values: tf.gather_nd(values, live), lambda rows: tf.gather(rows, latest)

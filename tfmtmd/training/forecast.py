@@ -18,7 +18,7 @@ from tfmtmd.training.prepare.plan import Plan
 _log = logging.getLogger(__name__)
 
 _ROWS = 512
-_SHARE_IN_PRODUCTS = 0.7  # Of a step's time. The rest goes on attention, norms and the optimizer.
+_SHARE_IN_PRODUCTS = 0.6  # Of a step's time. The rest goes on attention, norms and the optimizer.
 
 
 def forecast(plan: Plan, folder: Place, epochs: int) -> None:
@@ -41,7 +41,8 @@ def forecast(plan: Plan, folder: Place, epochs: int) -> None:
     # A weight is multiplied and added once on the way forward, and twice more if it is learnt.
     read = learnt + (epochs + 1) * dev + test
     operations = 2 * per_layer * shape.num_layers * read + 4 * above * learnt
-    minutes = operations / _operations_per_second(shape) / _SHARE_IN_PRODUCTS / 60
+    speed = _operations_per_second(shape, plan.settings.hardware.precision.removeprefix("mixed_"))
+    minutes = operations / speed / _SHARE_IN_PRODUCTS / 60
     cure = " --frozen_layers or --encoder_layers would shorten it." * bool(minutes > 60)
     _log.info(
         "Training will take about %d minute(s) on this machine.%s", max(round(minutes), 1), cure
@@ -62,10 +63,10 @@ def _check_room(folder: Place, weights: int, learnt: int) -> None:
         )
 
 
-def _operations_per_second(shape: Architecture) -> float:
-    rows, kernel = (
-        tf.ones([_ROWS, shape.hidden_dim]),
-        tf.ones([shape.hidden_dim, shape.intermediate_dim]),
-    )
-    seconds = timeit.repeat(lambda: tf.matmul(rows, kernel)[0, 0].numpy(), number=1, repeat=16)
+def _operations_per_second(shape: Architecture, dtype: str) -> float:
+    rows = tf.ones([_ROWS, shape.hidden_dim], dtype)
+    kernel = tf.ones([shape.hidden_dim, shape.intermediate_dim], dtype)
+    seconds: list[float] = []
+    while len(seconds) < 16 and sum(seconds[1:]) < 1:
+        seconds.append(timeit.timeit(lambda: tf.matmul(rows, kernel)[0, 0].numpy(), number=1))
     return 2 * _ROWS * shape.hidden_dim * shape.intermediate_dim / min(seconds)

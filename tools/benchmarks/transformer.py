@@ -2,9 +2,11 @@
 
     python tools/benchmark.py transformer --encoder=NAME --dataset=... [--rounds=0] [--json]
 
-It fails if a piece differs, or a state by more than 1e-4. The extra `bench` has the peer.
+It fails if a piece differs, or a state in float32 by more than 1e-4. Both are timed in the
+precision that `--precision` resolves to. The extra `bench` has the peer.
 """
 
+import copy
 import dataclasses
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +22,7 @@ from tfmtmd.errors import UserError
 from tfmtmd.model.checkpoints import Checkpoint
 
 if TYPE_CHECKING:
+    from tfmtmd.network.model import TaggerModel
     from tfmtmd.training.prepare.plan import Plan
     from tfmtmd.training.step.train_step import TrainStep
 
@@ -45,12 +48,14 @@ def _benchmark(values: flags.FlagValues) -> None:
 
 
 def _measure(plan: "Plan", rounds: int) -> Iterator[Figure]:
+    from tfmtmd.network.model import TaggerModel
     from tfmtmd.training.step.train_step import TrainStep
 
     settings, texts = plan.settings, [sentence.text for sentence in plan.corpora[0].train]
     step = TrainStep(plan.config, settings.optimization, settings.hardware, plan.first_weights())
-    peer = _Peer(settings.model.encoder)
-    gap = max(_gap(step, peer, " ".join(text.split())) for text in texts[:_COMPARED])
+    peer = _Peer(settings.model.encoder, settings.hardware.precision == "mixed_bfloat16")
+    exact = TaggerModel.from_stored(step.model.to_stored())
+    gap = max(_gap(exact, peer, " ".join(text.split())) for text in texts[:_COMPARED])
     if gap > _TOLERANCE:
         raise UserError(f"A state differs from that of {_PEER} by {gap:.1e}.")
     yield Figure("the largest difference in a state", 1e6 * gap, "millionths")
@@ -59,13 +64,13 @@ def _measure(plan: "Plan", rounds: int) -> Iterator[Figure]:
         yield from _training(plan, step, peer, rounds)
 
 
-def _gap(step: "TrainStep", peer: "_Peer", text: str) -> float:
+def _gap(model: "TaggerModel", peer: "_Peer", text: str) -> float:
     """Compares the state of each unit that has pieces with the mean of the peer's for those."""
-    ids, batch = step.model.preprocess([text]), peer.tokenizer([text], return_tensors="pt")
+    ids, batch = model.preprocess([text]), peer.tokenizer([text], return_tensors="pt")
     owners, places = np.nonzero(ids[0, :, 1:])
     if (ids[0, owners, places + 1] - 1).tolist() != batch["input_ids"][0, 1:-1].tolist():
         raise UserError(f"The pieces of {text!r} differ from those of {_PEER}.")
-    ours, theirs = step.model.encoder(ids).numpy()[0], peer.states(batch)[0, 1:-1]
+    ours, theirs = model.encoder(ids).numpy()[0], peer.states(batch, exact=True)[0, 1:-1]
     return max(abs(ours[unit] - theirs[owners == unit].mean(0)).max() for unit in set(owners))
 
 
@@ -74,7 +79,8 @@ def _tagging(step: "TrainStep", peer: "_Peer", texts: list[str], rounds: int) ->
     from tfmtmd.tagging.predictor import Predictor
     from tfmtmd.tagging.tagger import Tagger
 
-    tagger, ranked = Tagger(Predictor(step.model.to_stored())), sorted(texts, key=len)
+    predictor = Predictor(step.model.to_stored(), precision="auto" if peer.halved else "float32")
+    tagger, ranked = Tagger(predictor), sorted(texts, key=len)
     batches = [ranked[first : first + _BATCH_SIZE] for first in range(0, len(texts), _BATCH_SIZE)]
     options = {"padding": True, "return_tensors": "pt"}
     rivals: dict[str, Callable[[], object]] = {
@@ -108,24 +114,27 @@ def _race(work: str, rivals: dict[str, Any], pieces: int, rounds: int) -> Iterat
 
 
 class _Peer:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, halved: bool) -> None:
         import torch
         import transformers
 
-        folder, self._torch = Checkpoint.open(name).folder, torch
+        folder, self._torch, self.halved = Checkpoint.open(name).folder, torch, halved
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         self._model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32)
+        self._fast = copy.deepcopy(self._model).bfloat16() if halved else self._model
         self._model.get_input_embeddings().requires_grad_(False)
         self._optimizer = torch.optim.AdamW(self._model.parameters(), 5e-5, fused=True)
 
-    def states(self, batch: Any) -> np.ndarray:
+    def states(self, batch: Any, exact: bool = False) -> np.ndarray:
+        model = self._model if exact else self._fast
         with self._torch.inference_mode():
-            return self._model.eval()(**batch).last_hidden_state.numpy()
+            return model.eval()(**batch).last_hidden_state.float().numpy()
 
     def learn(self, rows: Sequence[np.ndarray]) -> None:
         first, last = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
         ids = {"input_ids": [[first, *row.tolist(), last] for row in rows]}
-        states = self._model.train()(**self.tokenizer.pad(ids, return_tensors="pt"))[0]
+        with self._torch.autocast("cpu", enabled=self.halved):
+            states = self._model.train()(**self.tokenizer.pad(ids, return_tensors="pt"))[0]
         self._optimizer.zero_grad()
         states[..., 0].mean().backward()
         self._torch.nn.utils.clip_grad_norm_(self._model.parameters(), 5.0)

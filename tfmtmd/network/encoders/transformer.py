@@ -25,7 +25,7 @@ class TransformerEncoder(Encoder):
     their optimizer state would be a large part of every checkpoint.
     """
 
-    skips_padding, steps_per_batch, unscaled = True, 2048, ("roles",)
+    skips_padding, steps_per_batch, unscaled = True, 4096, ("roles",)
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)

@@ -121,8 +121,9 @@ class TrainStep:
         self.model.assign({name: arrays[name] for name in self._changing})
 
     def optimizer_state(self) -> dict[str, np.ndarray]:
+        """Copies nothing: a variable whose memory an array holds moves before it next changes."""
         state = self._optimizer.state | (self._loss_scale.state if self._loss_scale else {})
-        return {name: variable.numpy() for name, variable in state.items()}
+        return {name: np.asarray(variable.read_value()) for name, variable in state.items()}
 
     def assign_optimizer_state(self, arrays: Arrays) -> None:
         for name, variable in self._optimizer.state.items():
