@@ -150,6 +150,7 @@ def test_two_devices_and_xla_take_the_step_that_skips_the_padding(flags, home, t
         return Outcome(losses, step.weights(), step.optimizer_state())
 
     plain, mirrored = outcome("off"), make_strategy(HardwareSettings(distribute="mirrored"), Job())
+    assert_same(outcome("on"), plain)
     assert_same(outcome("whole"), plain)
     assert_same(outcome("off", mirrored), plain)
 

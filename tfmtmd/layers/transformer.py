@@ -10,8 +10,14 @@ import tensorflow as tf
 
 from tfmtmd.model.checkpoints import ACTIVATIONS, Architecture, Checkpoint
 
-_ACTIVATIONS = tf.nn.gelu, functools.partial(tf.nn.gelu, approximate=True), tf.nn.relu
-_MASKED = -1e9
+_ACTIVATIONS = (
+    lambda values: (
+        0.5 * values * (1 + tf.math.erf(values * 0.5**0.5))
+    ),  # Keras's has a slower erfc.
+    functools.partial(tf.nn.gelu, approximate=True),
+    tf.nn.relu,
+)
+_MASKED = -3e4  # Within the range of float16.
 
 Reshape = Callable[[tf.Tensor], tf.Tensor]
 
@@ -24,8 +30,8 @@ class Transformer(keras.layers.Layer):
     padding at the end. Output `[batch, time, hidden_dim]`. The call's `mask` is false in the
     padding, whose states mean nothing. With `packed=True` no product but attention's is spent on
     padding; that is faster, but XLA cannot compile it. It uses core ops only. Under a mixed
-    dtype policy only the matrix products are in 16 bits: on a CPU the rest is slower in them. The
-    policy "bfloat16" also stores the kernels so, for inference.
+    dtype policy the states between its blocks, and their norms, stay float32. The policy
+    "bfloat16" also stores the kernels in 16 bits, for inference.
 
         bert = Transformer.from_pretrained("google-bert/bert-base-cased")
         states = bert(ids, mask=attention_mask)
@@ -124,18 +130,21 @@ class Transformer(keras.layers.Layer):
         places = tf.zeros_like(ids, tf.int32) + tf.range(tf.shape(ids)[1])
         pieces, places = tf.unstack(to_rows(tf.stack([tf.cast(ids, tf.int32), places], 2)), axis=1)
         states = tf.gather(self.embeddings.value, pieces) + tf.gather(self.positions.value, places)
+        # oneDNN fuses what follows a product into it, unless a gradient needs the values between.
+        # Left unfused, those steps are faster in float32.
+        between = "float32" if training else self.compute_dtype
+        norm = self._norm if between == "float32" else self._fused_norm
         drop = functools.partial(self._dropout, training=training)
-        states = drop(self._norm(states, self.embedding_norm))
+        states = drop(norm(states, self.embedding_norm))
 
-        barred = tf.where(mask, 0.0, _MASKED)[:, None, None]
+        barred = tf.cast(tf.where(mask, 0.0, _MASKED)[:, None, None], between)
         activation = _ACTIVATIONS[ACTIVATIONS.index(self._options.activation)]
         for attention, merge, first_norm, intermediate, output, second_norm in self.blocks:
-            heads = to_rows(
-                self._attend(to_batch(self._dense(states, attention)), barred, training)
-            )
-            states = self._norm(states + drop(self._dense(heads, merge)), first_norm)
-            hidden = activation(self._dense(states, intermediate))
-            states = self._norm(states + drop(self._dense(hidden, output)), second_norm)
+            heads = self._attend(to_batch(self._dense(states, attention)), barred, training)
+            merged = self._dense(to_rows(heads), merge, "float32")
+            states = norm(states + drop(merged), first_norm)
+            hidden = activation(self._dense(states, intermediate, between))
+            states = norm(states + drop(self._dense(hidden, output, "float32")), second_norm)
         states = tf.ensure_shape(to_batch(states), self.compute_output_shape(ids.shape))
         return tf.cast(states, self.compute_dtype)
 
@@ -151,9 +160,10 @@ class Transformer(keras.layers.Layer):
         batch, time = tf.shape(projected)[0], tf.shape(projected)[1]
         split = tf.reshape(projected, [batch, time, 3, heads, size // heads])
         queries, keys, values = tf.unstack(tf.transpose(split, [2, 0, 3, 1, 4]))
-        scores = self._product(queries * (size // heads) ** -0.5, keys, transpose_b=True)
-        weights = self._attention_dropout(tf.nn.softmax(scores + barred), training=training)
-        mixed = self._product(weights, values)
+        scores = tf.cast(tf.matmul(queries, keys, transpose_b=True), barred.dtype)
+        weights = tf.nn.softmax(scores * (size // heads) ** -0.5 + barred)
+        weights = self._attention_dropout(weights, training=True) if training else weights
+        mixed = tf.matmul(tf.cast(weights, values.dtype), values)
         return tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [batch, time, size])
 
     def _norm(self, states: tf.Tensor, weights: list[keras.Variable]) -> tf.Tensor:
@@ -162,15 +172,28 @@ class Transformer(keras.layers.Layer):
         variance = tf.reduce_mean(tf.square(centred), axis=1, keepdims=True)
         return centred * tf.math.rsqrt(variance + self._options.epsilon) * scale.value + shift.value
 
-    def _dense(self, rows: tf.Tensor, weights: list[keras.Variable]) -> tf.Tensor:
-        kernel, bias = (tf.convert_to_tensor(weight.value) for weight in weights)
-        # The check keeps oneDNN from fusing in the bias, which would copy the kernel at each call.
-        product = tf.ensure_shape(self._product(rows, kernel), [None, bias.shape[0]])
-        return tf.nn.bias_add(product, bias)
+    def _fused_norm(self, states: tf.Tensor, weights: list[keras.Variable]) -> tf.Tensor:
+        """Does the same, spelt so that oneDNN makes one op of it. Other CPU kernels are slower."""
+        scale, shift = weights
+        rows = tf.shape(states)[0]
+        normal, _, _ = tf.compat.v1.nn.fused_batch_norm(
+            tf.reshape(states, [1, rows, self._options.hidden_dim, 1]),
+            *(tf.fill([rows], value) for value in (1.0, 0.0)),
+            epsilon=self._options.epsilon,
+            data_format="NCHW",
+        )
+        return tf.reshape(normal, tf.shape(states)) * scale.value + shift.value
 
-    def _product(self, left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
-        left, right = (tf.cast(each, self.compute_dtype) for each in (left, right))
-        return tf.cast(tf.matmul(left, right, transpose_b=transpose_b), tf.float32)
+    def _dense(
+        self, rows: tf.Tensor, weights: list[keras.Variable], result: str | None = None
+    ) -> tf.Tensor:
+        """Computes in the policy's dtype, and returns that or the dtype `result`."""
+        dtype = self.compute_dtype
+        rows, kernel, bias = (tf.cast(each, dtype) for each in (rows, *(w.value for w in weights)))
+        product = tf.matmul(rows, kernel)
+        if dtype == "float32":  # Keeps oneDNN from fusing, which would copy the kernel each time.
+            product = tf.ensure_shape(product, [None, bias.shape[0]])
+        return tf.cast(tf.nn.bias_add(product, bias), result or dtype)
 
 
 def _layouts(mask: tf.Tensor, packed: bool) -> tuple[Reshape, Reshape]:

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 
 import tensorflow as tf
@@ -18,7 +19,9 @@ from tfmtmd.training.prepare.plan import Plan
 _log = logging.getLogger(__name__)
 
 _ROWS = 512
-_SHARE_IN_PRODUCTS = 0.6  # Of a step's time. The rest goes on attention, norms and the optimizer.
+# What a layer takes beside its products, to read a piece and to learn from it, in units of the
+# time of its activation. Like that, attention, norms and the optimizer wait for memory.
+_REST_OF_READING, _REST_OF_LEARNING = 1.5, 12
 
 
 def forecast(plan: Plan, folder: Place, epochs: int) -> None:
@@ -38,11 +41,18 @@ def forecast(plan: Plan, folder: Place, epochs: int) -> None:
         sum(encoder.steps(read_ids(plan.read, its, plan.config.rules)) for its in splits if its)
         for splits in zip(*((corpus.dev, corpus.test) for corpus in plan.corpora), strict=True)
     )
-    # A weight is multiplied and added once on the way forward, and twice more if it is learnt.
-    read = learnt + (epochs + 1) * dev + test
-    operations = 2 * per_layer * shape.num_layers * read + 4 * above * learnt
-    speed = _operations_per_second(shape, plan.settings.hardware.precision.removeprefix("mixed_"))
-    minutes = operations / speed / _SHARE_IN_PRODUCTS / 60
+    read = shape.num_layers * (learnt + (epochs + 1) * dev + test)
+    learnt *= shape.num_layers - encoder.frozen_layers
+    dtype = plan.settings.hardware.precision.removeprefix("mixed_")
+    rows = tf.ones([_ROWS, shape.hidden_dim], dtype)
+    kernel = tf.ones([shape.hidden_dim, shape.intermediate_dim], dtype)
+    wide = tf.ones([_ROWS, shape.intermediate_dim])
+    products = _seconds_per_row(tf.matmul, rows, kernel) * per_layer / kernel.shape.num_elements()
+    rest = _seconds_per_row(tf.nn.gelu, wide)
+    # A weight is multiplied once on the way forward, and twice more if it is learnt.
+    seconds = (products + _REST_OF_READING * rest) * read
+    seconds += (2 * products + _REST_OF_LEARNING * rest) * learnt
+    minutes = seconds / 60
     cure = " --frozen_layers or --encoder_layers would shorten it." * bool(minutes > 60)
     _log.info(
         "Training will take about %d minute(s) on this machine.%s", max(round(minutes), 1), cure
@@ -63,10 +73,8 @@ def _check_room(folder: Place, weights: int, learnt: int) -> None:
         )
 
 
-def _operations_per_second(shape: Architecture, dtype: str) -> float:
-    rows = tf.ones([_ROWS, shape.hidden_dim], dtype)
-    kernel = tf.ones([shape.hidden_dim, shape.intermediate_dim], dtype)
+def _seconds_per_row(op: Callable[..., tf.Tensor], *arguments: tf.Tensor) -> float:
     seconds: list[float] = []
     while len(seconds) < 16 and sum(seconds[1:]) < 1:
-        seconds.append(timeit.timeit(lambda: tf.matmul(rows, kernel)[0, 0].numpy(), number=1))
-    return 2 * _ROWS * shape.hidden_dim * shape.intermediate_dim / min(seconds)
+        seconds.append(timeit.timeit(lambda: op(*arguments)[0, 0].numpy(), number=1))
+    return min(seconds) / _ROWS

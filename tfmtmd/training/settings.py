@@ -113,8 +113,9 @@ class HardwareSettings:
     )
     xla: str = setting(
         "auto",
-        "Compile the loops that the graph runs, or the whole step; auto where the run is long "
-        "enough to gain, and then whole on a GPU. A TPU always takes whole.",
+        "Compile the loops that the graph runs (of a transformer, the optimizer), or the whole "
+        "step; auto where the run is long enough to gain, and then whole on a GPU. A TPU always "
+        "takes whole.",
         *("auto", "on", "off", "whole"),
     )
     precision: str = setting(

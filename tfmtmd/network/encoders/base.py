@@ -47,7 +47,8 @@ class Encoder(Configured, keras.layers.Layer):
 
     Attributes:
         has_kernels: Whether it implements `encode_packed`, and so serves `--engine=kernels`.
-        skips_padding: Whether `encode` does, which gains a CPU more than XLA would.
+        skips_padding: Whether `encode` does. That gains a CPU more than XLA would, so `--xla=on`
+            compiles the optimizer in its place.
         steps_per_batch: How many `on_arrays` takes at once.
         unscaled: The names of weights that learn at the CRFs' rate, not at `--encoder_lr`.
         compiled_by_xla: Set by training. No shape may then depend on a value, and each row of a

@@ -31,6 +31,7 @@ _EMBEDDING_DIM = 100
 _MOST_CUT_SPANS = 0.05
 # By engine, the units over which XLA wins back the time it takes to compile every batch shape.
 _UNITS_WORTH_COMPILING = {"kernels": 2_000_000, "graph": 10_000_000}
+_WORK_WORTH_COMPILING_THE_OPTIMIZER = 1e10  # About fifty steps of BERT base.
 
 
 def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile | None) -> Settings:
@@ -41,9 +42,8 @@ def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile |
     monitored = min(settings.dataset, key=lambda spec: spec.name != optimization.monitor)
     size = sum(c.spec.sample * sum(len(s.tokens or s.text) for s in c.train) for c in corpora)
     lr = optimization.lr or _LEARNING_RATES[optimization.optimizer]
-    hardware = _hardware(
-        settings.hardware, encoder.name, size * optimization.epochs * optimization.passes
-    )
+    units = size * optimization.epochs * optimization.passes
+    hardware = _hardware(settings.hardware, encoder.name, model.hidden_dim, units)
     return Settings(
         settings.data,
         dataclasses.replace(model, default_domain=model.default_domain or monitored.domain),
@@ -100,7 +100,9 @@ def _model(
     )
 
 
-def _hardware(settings: HardwareSettings, encoder: str, units: float) -> HardwareSettings:
+def _hardware(
+    settings: HardwareSettings, encoder: str, hidden_dim: int, units: float
+) -> HardwareSettings:
     """`units` is how many the whole run reads."""
     if settings.crf == "addons" and not addons.installed():
         raise UserError(
@@ -116,9 +118,9 @@ def _hardware(settings: HardwareSettings, encoder: str, units: float) -> Hardwar
     if has_gpu and engine == "kernels":
         _log.warning("--engine=kernels runs the BiLSTM on the CPU; --engine=auto uses the GPU.")
     compiled = "whole" if has_gpu and engine == "graph" else "on"
-    is_long = units > _UNITS_WORTH_COMPILING[engine] and (
-        has_gpu or not LAYERS[encoder].skips_padding
-    )
+    is_long = units > _UNITS_WORTH_COMPILING[engine]
+    if LAYERS[encoder].skips_padding and not has_gpu:
+        is_long = units * hidden_dim**2 > _WORK_WORTH_COMPILING_THE_OPTIMIZER
     return dataclasses.replace(
         settings,
         crf=_chosen(settings.crf, "addons" if addons.installed() else "native"),

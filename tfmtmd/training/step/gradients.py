@@ -155,7 +155,8 @@ class Engine(NamedTuple):
             d_first, *d_weights = map(tf.convert_to_tensor, gradients)
             return total, d_first, d_weights
 
-        return tf.function(differentiate, autograph=False, jit_compile=self.hardware.xla == "on")
+        compiled = self.hardware.xla == "on" and self.model.encoder.compiled_by_xla
+        return tf.function(differentiate, autograph=False, jit_compile=compiled)
 
 
 def _in_order(weights: Mapping[str, Any], gradients: list[tf.Tensor]) -> dict[str, tf.Tensor]:

@@ -54,7 +54,8 @@ class TrainStep:
                 factor = optimization.encoder_lr / optimization.lr
                 own, unscaled = self.model.encoder.own_weights(), self.model.encoder.unscaled
                 optimizer.factors = {n: factor for n, w in own.items() if w.name not in unscaled}
-            self.model.encoder.compiled_by_xla = hardware.xla != "off"
+            self._compiles_update = hardware.xla == "on" and self.model.encoder.skips_padding
+            self.model.encoder.compiled_by_xla = hardware.xla != "off" and not self._compiles_update
             self._loss_scale = LossScale() if hardware.precision == "mixed_float16" else None
             # The number of rows in use is no static shape, so a compiled step updates them all.
             self._large_tables = {
@@ -156,7 +157,9 @@ class TrainStep:
 
         own = map(replicas.own, (ids, labels, lengths))
         total, gradients = replicas.total(replicas.stage(differentiate)(*own, domain))
-        update = functools.partial(self._update, lr=lr)
+        update: Step = functools.partial(self._update, lr=lr)
+        if self._compiles_update:  # Clipping, decay and Adam become one pass over the weights.
+            update = tf.function(update, autograph=False, jit_compile=True)
         if self._loss_scale:
             update = functools.partial(self._loss_scale.apply, update)
         replicas.stage(update)(gradients)
