@@ -18,6 +18,7 @@ _ACTIVATIONS = (
     tf.nn.relu,
 )
 _MASKED = -3e4  # Within the range of float16.
+_TRAINING_ROWS = 32  # oneDNN compiles a kernel for each number of rows, and keeps them all.
 
 Reshape = Callable[[tf.Tensor], tf.Tensor]
 
@@ -126,7 +127,7 @@ class Transformer(keras.layers.Layer):
         if (ids.shape[1] or 0) > (most := self._options.max_length):
             raise ValueError(f"A sequence may have {most} pieces; received {ids.shape[1]}.")
         mask = tf.ones_like(ids, tf.bool) if mask is None else tf.cast(mask, tf.bool)
-        to_rows, to_batch = _layouts(mask, packed)
+        to_rows, to_batch = _layouts(mask, packed, _TRAINING_ROWS if training else 1)
         places = tf.zeros_like(ids, tf.int32) + tf.range(tf.shape(ids)[1])
         pieces, places = tf.unstack(to_rows(tf.stack([tf.cast(ids, tf.int32), places], 2)), axis=1)
         states = tf.gather(self.embeddings.value, pieces) + tf.gather(self.positions.value, places)
@@ -196,8 +197,11 @@ class Transformer(keras.layers.Layer):
         return tf.cast(tf.nn.bias_add(product, bias), result or dtype)
 
 
-def _layouts(mask: tf.Tensor, packed: bool) -> tuple[Reshape, Reshape]:
-    """Returns the ways from `[batch, time, features]` to the rows that are computed, and back."""
+def _layouts(mask: tf.Tensor, packed: bool, multiple: int) -> tuple[Reshape, Reshape]:
+    """Returns the ways from `[batch, time, features]` to the rows that are computed, and back.
+
+    Packed rows are filled up to a `multiple` by some that are never read.
+    """
     batch, time = tf.shape(mask)[0], tf.shape(mask)[1]
     if not packed:
         return (
@@ -207,5 +211,6 @@ def _layouts(mask: tf.Tensor, packed: bool) -> tuple[Reshape, Reshape]:
     # Padding repeats the row before it, as a gather is faster than a scatter. So one must exist.
     kept = mask | (tf.range(time) < 1)
     live, counts = tf.where(kept), tf.cumsum(tf.reshape(tf.cast(kept, tf.int32), [-1]))
+    live = tf.pad(live, [[0, -tf.shape(live)[0] % multiple], [0, 0]])
     latest = tf.reshape(counts - 1, [batch, time])
     return lambda values: tf.gather_nd(values, live), lambda rows: tf.gather(rows, latest)
