@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import statistics
 import timeit
 from collections.abc import Callable
 from pathlib import Path
@@ -20,8 +21,8 @@ _log = logging.getLogger(__name__)
 
 _ROWS = 512
 # What a layer takes beside its products, to read a piece and to learn from it, in units of the
-# time of its activation. Like that, attention, norms and the optimizer wait for memory.
-_REST_OF_READING, _REST_OF_LEARNING = 1.5, 12
+# time of its activation. Like that, attention, norms and dropout wait for memory.
+_REST_OF_READING, _REST_OF_LEARNING = 1.5, 9
 
 
 def forecast(plan: Plan, folder: Place, epochs: int) -> None:
@@ -35,8 +36,10 @@ def forecast(plan: Plan, folder: Place, epochs: int) -> None:
         folder, per_layer * shape.num_layers + shape.vocabulary_size * shape.hidden_dim, above
     )
 
-    drawn = sum(s.sample * encoder.steps(e.ids) for s in plan.training_sets for e in s.examples)
-    learnt = epochs * plan.settings.optimization.passes * drawn
+    sets = *plan.training_sets, *plan.taught_sets
+    drawn = sum(s.sample * encoder.steps(e.ids) for s in sets for e in s.examples)
+    optimization = plan.settings.optimization
+    learnt = epochs * optimization.passes * drawn
     dev, test = (
         sum(encoder.steps(read_ids(plan.read, its, plan.config.rules)) for its in splits if its)
         for splits in zip(*((corpus.dev, corpus.test) for corpus in plan.corpora), strict=True)
@@ -52,6 +55,10 @@ def forecast(plan: Plan, folder: Place, epochs: int) -> None:
     # A weight is multiplied once on the way forward, and twice more if it is learnt.
     seconds = (products + _REST_OF_READING * rest) * read
     seconds += (2 * products + _REST_OF_LEARNING * rest) * learnt
+    # To cast and update a weight takes about as long as the activation of one number.
+    sentences = epochs * optimization.passes * sum(each.epoch_size for each in sets)
+    steps = sentences / optimization.batch_size
+    seconds += steps * above * rest / shape.intermediate_dim
     minutes = seconds / 60
     cure = " --frozen_layers or --encoder_layers would shorten it." * bool(minutes > 60)
     _log.info(
@@ -77,4 +84,4 @@ def _seconds_per_row(op: Callable[..., tf.Tensor], *arguments: tf.Tensor) -> flo
     seconds: list[float] = []
     while len(seconds) < 16 and sum(seconds[1:]) < 1:
         seconds.append(timeit.timeit(lambda: op(*arguments)[0, 0].numpy(), number=1))
-    return min(seconds) / _ROWS
+    return statistics.median_low(seconds) / _ROWS
