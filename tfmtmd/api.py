@@ -17,7 +17,6 @@ from tfmtmd.corpus.splits import corpus_of
 from tfmtmd.errors import UserError
 from tfmtmd.io import console, startup
 from tfmtmd.model.stored import opened
-from tfmtmd.scoring.tables import metrics_table
 from tfmtmd.serving.configs import MODEL_NAME
 from tfmtmd.training.continuing.origin import settings_from
 from tfmtmd.training.distribute.job import job_of
@@ -89,7 +88,7 @@ def fit(
         _start_keras()
         from tfmtmd.tagging.tagger import Tagger
         from tfmtmd.training.dry_run import dry_run
-        from tfmtmd.training.loop import train
+        from tfmtmd.training.teaching.run import summary, train
 
         if is_dry:
             return print(errors.for_python(dry_run(wanted)))
@@ -99,7 +98,7 @@ def fit(
         metrics = train(wanted, folder, bool(overwrite))
         if not is_chief:
             return None
-        _log.info("%s", metrics_table(metrics, by_label=False))
+        _log.info("%s", summary(metrics, folder))
         return Tagger.load(folder)
 
 
@@ -160,8 +159,8 @@ def _given(datasets: Any, keywords: dict[str, Any]) -> dict[str, Any]:
         if name in _SYNONYMS:
             raise UserError(f"Unknown keyword {name!r}. It is called {_SYNONYMS[name]!r}.")
         raise errors.unknown("keyword", name, _KEYWORDS)
-    if keywords.get("init_from"):
-        keywords["init_from"] = _folder("init_from", keywords["init_from"])
+    for name in filter(keywords.get, ("init_from", "teacher", "embeddings")):
+        keywords[name] = _folder(name, keywords[name])
     given = {name: fields.converted(name, v, _KEYWORDS[name]) for name, v in keywords.items()}
     filed = settings_flags.read_flagfile(path) if (path := given.pop("flagfile", None)) else {}
     is_many = isinstance(datasets, Iterable) and not isinstance(datasets, str | dict)

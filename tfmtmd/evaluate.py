@@ -110,6 +110,8 @@ def _score_model(values: flags.FlagValues, words: set[str] | None) -> str:
 
     evaluator, split = Evaluator(values.model_dir, values.baseline, values.precision), values.split
     corpora = evaluator.corpora(specs, split, values.manual_dir, values.data_dir)
+    if values.report:  # A student without labelled data still has its teacher to be shown beside.
+        corpora = [c for c in corpora if not c.has_teacher or c.has_labels or c.labelled(split)]
     specs = [corpus.spec for corpus in corpora]
     _check_report(values.report, [path for spec in specs for path in spec.files])
     options = {"words": words, "unseen": values.unseen, "probabilities": bool(values.report)}
@@ -135,7 +137,10 @@ def _report_model(
         facts["left out"] = "the sentences that also occur in the training set"
     named = {f"{name} {values.split}": outcome for name, outcome in outcomes.items()}
     histories = {role: RunFolder(folder).read_history() for role, folder in folders.items()}
-    files.write_text(files.locate(values.report), page(values.model_dir, facts, named, histories))
+    text = page(
+        values.model_dir, facts, named, histories, RunFolder(values.model_dir).read_comparison()
+    )
+    files.write_text(files.locate(values.report), text)
 
 
 def _check_report(report: str | None, inputs: Sequence[str | None]) -> None:

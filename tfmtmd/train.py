@@ -4,6 +4,7 @@
 
 The same command resumes a run that was stopped. --dry_run reports on the data instead.
 --init_from=DIR continues from a trained model, with new labels, tasks, domains or vocabulary.
+--teacher=NAME has a transformer label each dataset's unlabelled= text, to train a fast model on.
 """
 
 import sys
@@ -12,7 +13,6 @@ from collections.abc import Sequence
 from absl import flags
 
 from tfmtmd.cli import command, settings_flags
-from tfmtmd.scoring.tables import metrics_table
 from tfmtmd.training.distribute.job import job_of
 
 
@@ -29,11 +29,11 @@ def _train(values: flags.FlagValues) -> None:
     command.require(values, "model_dir")
     job = job_of(settings.hardware.distribute)
     command.start_tensorflow()
-    from tfmtmd.training.loop import train
+    from tfmtmd.training.teaching.run import summary, train
 
     metrics = train(settings, values.model_dir, values.overwrite)
     if job.is_chief:
-        print(metrics_table(metrics, by_label=False))
+        print(summary(metrics, values.model_dir))
 
 
 def _act(values: flags.FlagValues) -> None:

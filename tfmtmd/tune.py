@@ -3,7 +3,7 @@
     python -m tfmtmd.tune --flagfile=configs/demo.flags --tune_dir=DIR --trials=N
     python -m tfmtmd.train --flagfile=DIR/best.flags --model_dir=MODEL
 
-It takes every training flag, and never reads test data. The same command resumes a search that
+It takes every training flag, and never scores test data. The same command resumes a search that
 was stopped.
 """
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tfmtmd.kernels.crf import Chain
+from tfmtmd.text.spans import Span
 from tfmtmd.text.tagset import Tagset
 
 LENGTHS = np.array([5, 0, 1, 40, 2], np.int32)
@@ -53,3 +54,17 @@ def test_the_paths_within_a_mask_are_summed_as_by_enumeration(scale):
     found = chain.log_likelihood_within(scores, allowed, length)
     for ours, theirs in zip(found, [total, *wanted], strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4, rtol=1e-5)
+
+
+def test_soft_tags_give_the_mean_of_the_likelihoods_of_their_paths():
+    tagset = Tagset(("A", "B"))
+    _, chain, scores, _ = case(tagset, 1)
+    scores, lengths = scores[0, :5], np.array([5])
+    shares = {(): 0.5, (Span(1, 4, "A"),): 0.3, (Span(1, 3, "B"),): 0.2}
+    paths = {tuple(tagset.encode(spans, 5)): share for spans, share in shares.items()}
+    marginals = sum(share * np.eye(9)[list(path)] for path, share in paths.items())
+    found = chain.expected_log_likelihood(scores, marginals, lengths)
+    by_path = [chain.log_likelihood(scores, np.array(path), lengths) for path in paths]
+    for value, *parts in zip(found, *by_path, strict=True):
+        wanted = sum(share * part for share, part in zip(paths.values(), parts, strict=True))
+        np.testing.assert_allclose(value, wanted, atol=1e-5)

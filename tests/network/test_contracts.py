@@ -22,7 +22,7 @@ from tfmtmd.serving.graph.signatures import Reader
 from tfmtmd.tagging.encoders import make_encoder
 from tfmtmd.text.tokenizer import Tokenizer
 from tfmtmd.text.units import tokenize
-from tfmtmd.training.targets import AllowedTags, Tags, Target
+from tfmtmd.training.targets import AllowedTags, SoftTags, Tags, Target
 
 ODD = ["", " ", "a" * 30 + "B" * 30, "\ud83d\0\ufeff\U0010ffff", "Ñandú p53 ǅ٣ ab,ab a b"]
 TEXTS = [*ODD, *support.random_texts(20, 60, "aaabbdefAＢ7中文   ,😀")]
@@ -139,6 +139,7 @@ class TestInput:
 TARGETS = {
     Tags: lambda tags: tags,
     AllowedTags: lambda tags: np.eye(9, dtype=bool)[tags] | (np.arange(9) == 0),
+    SoftTags: lambda tags: (0.75 * np.eye(9)[tags] + np.eye(9)[0] / 4).astype(np.float16),
     toys.Distribution: lambda tags: (0.9 * np.eye(9)[tags] + 0.1 / 9).astype(np.float32),
 }
 """How each kind is made from gold tags."""
@@ -223,7 +224,7 @@ def test_an_input_from_outside_teaches_what_no_other_shows(tmp_path):
         return {"tokens": words, "tags": ["B-LONG" if len(word) == 6 else "O" for word in words]}
 
     data, test = [example() for _ in range(80)], [example() for _ in range(20)]
-    options = {"epochs": 6, "crf": "native", **support.SIZES}
+    options = {"epochs": 6, "crf": "native", "word_shape": False, **support.SIZES}
     plain = tfmtmd.fit([Dataset("t", "d", train=data)], **options)
     tagger = tfmtmd.fit([Dataset("t", "d", train=data)], tmp_path, extra_input="length", **options)
     assert tagger.evaluate(test)["f1"] > 95 > 80 > plain.evaluate(test)["f1"]

@@ -12,8 +12,9 @@ from tfmtmd import Tagger, UserError, train
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.corpus.raw import raw_lines
 from tfmtmd.io import files
-from tfmtmd.training import loop, self_training, trainer
+from tfmtmd.training import loop, trainer
 from tfmtmd.training.prepare.batches import draw_epoch, hide_inputs
+from tfmtmd.training.teaching import self_training
 from tfmtmd.training.trainer import Average
 
 

@@ -151,5 +151,8 @@ Labels of task ner
   ! These datasets share a CRF, so each teaches it that the labels it lacks are wrong.
   ! Some look alike. If they mean the same, give ner_law: relabel=人名:PER
 
+The next step: add --teacher=google-bert/bert-base-chinese, and give ner_news raw text of its kind \
+as unlabelled=FILE. With 3 sentences, nothing else gains as much, and the model stays as fast.
+
 The model reads characters (--unit=char). Nothing was trained.
 """

@@ -63,7 +63,11 @@ def test_a_later_dataset_replaces_one_of_its_name_in_place():
     assert [spec.train for spec in settings.dataset] == ["a2", "b"]
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.flags")), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "path",
+    sorted([*ROOT.glob("configs/*.flags"), *ROOT.glob("configs/taught/*")]),
+    ids=lambda p: p.name,
+)
 def test_each_config_parses_and_its_flags_round_trip(path, tmp_path):
     settings = settings_of(DATASET, f"--flagfile={path}")
     (tmp_path / "flags").write_text(settings.to_flags())

@@ -78,7 +78,15 @@ def test_the_start_is_what_auto_resolves_to_or_else_the_nearest_value(caplog):
 
 
 def test_every_training_flag_can_be_named_unless_it_decides_the_data():
-    fixed = {"dataset", "manual_dir", "data_dir", "monitor", "unseen_dev"}
+    fixed = {
+        "dataset",
+        "manual_dir",
+        "data_dir",
+        "teacher",
+        "teacher_budget",
+        "monitor",
+        "unseen_dev",
+    }
     for name in Settings.fields().keys() - fixed:
         assert kind_of(BASE, name) in (bool, int, float, str)
         if (own := value_of(BASE, name)) is not None:

@@ -56,7 +56,7 @@ class Dataset:
         name: Its name in scores and in `monitor`; by default `TASK_DOMAIN`.
         tfds: A built-in corpus, in place of `train`. `dev` and `test` replace its own splits.
         test_tfds: Another built-in corpus, whose test split is used.
-        train: The data to learn from.
+        train: The data to learn from. With a trained `teacher` it may be left out.
         dev: The data that picks the best epoch; by default the last tenth of `train`.
         test: The data that is scored once, at the end.
         split: Divides `train` by position into train:dev or train:dev:test, such as `8:1:1`. With
@@ -67,7 +67,8 @@ class Dataset:
         tag_column: The same for the tags or the spans.
         lr: Its own learning rate.
         sample: The share of its training sentences that an epoch draws; by default 1.
-        unlabelled: Raw text of the same kind for self-training: a file, or a list of strings.
+        unlabelled: Raw text of the same kind, which the `teacher` labels, or else the model itself:
+            a file, a folder, or a list of strings.
         relabel: Renames or drops labels: `PERSON:PER,DATE:O`, or a dict of such rules.
         annotates: The only labels that the corpus annotates: `PER,LOC`, or a list.
     """
@@ -117,7 +118,7 @@ class Dataset:
 
     def _check_sources(self) -> None:
         files = self.train or self.dev or self.test
-        if not (files or self.tfds or self.test_tfds):
+        if not (files or self.tfds or self.test_tfds or self.unlabelled):
             raise UserError("No data is named. Add tfds=BUILDER or train=FILE.")
         for first, second in (("tfds", "train"), ("test_tfds", "test")):
             if getattr(self, first) and getattr(self, second):

@@ -1,11 +1,18 @@
-"""Counts duplicate sentences: those with the same text, white space aside."""
+"""Finds duplicate sentences: among labelled ones, and of those in raw text."""
 
+import collections
 import itertools
+import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tfmtmd.text.sentences import split_sentences
 from tfmtmd.text.spaces import squeezed
 from tfmtmd.text.spans import Sentence
+
+_NOT_COMPARED = re.compile(r"[\W_]+")
+_SHORTEST, _WINDOW, _STRIDE = 20, 64, 16  # In bytes, of which a Chinese character has three.
 
 
 class Overlap(NamedTuple):
@@ -16,7 +23,7 @@ class Overlap(NamedTuple):
 
 
 class Texts:
-    """Sentences by their text."""
+    """Sentences by their text, white space aside."""
 
     def __init__(self, sentences: Iterable[Sentence]) -> None:
         self._copies: dict[str, list[Sentence]] = {}
@@ -39,6 +46,35 @@ class Texts:
             sentences += len(self._copies[text])
             conflicts += sum(_annotation(copy) not in theirs for copy in self._copies[text])
         return Overlap(sentences, conflicts)
+
+
+class HeldOut:
+    """Tells whether raw text repeats any of some sentences, however it is spaced or punctuated.
+
+    It does if it holds one of them, or shares about 15 words on end with one. A very short sentence
+    may recur by chance, and counts only as the whole text.
+    """
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        parts = (part for text in texts for part in (text, *split_sentences(text, len(text))))
+        self._whole = set(map(comparable, parts))
+        self._by_start = collections.defaultdict[bytes, list[bytes]](list)
+        for key in (key for key in self._whole if len(key) >= _SHORTEST):
+            for start in range(0, max(len(key) - _WINDOW, 0) + 1, _STRIDE):
+                self._by_start[key[start : start + _SHORTEST]].append(key[start : start + _WINDOW])
+
+    def occurs_in(self, text: str) -> bool:
+        key = comparable(text)
+        return key in self._whole or any(
+            key.startswith(window, start)
+            for start in range(len(key) - _SHORTEST + 1)
+            for window in self._by_start.get(key[start : start + _SHORTEST], ())
+        )
+
+
+def comparable(text: str) -> bytes:
+    """Returns a text's letters and digits, whatever their case and width."""
+    return _NOT_COMPARED.sub("", unicodedata.normalize("NFKC", text).casefold()).encode()
 
 
 def _annotation(sentence: Sentence) -> tuple[tuple[int, int, str], ...]:

@@ -16,12 +16,17 @@ _log = logging.getLogger(__name__)
 class Relabeller:
     """Keeps count over the sources of one dataset. One that `labels_texts` loses a dropped text.
 
+    In a run that `has_teacher`, a rule may fit none of them until `check` has the teacher's labels.
+
     Attributes:
         found: By source, how many spans of each label it had before any rule.
         warnings: All that it has warned of.
     """
 
-    def __init__(self, name: str, relabelling: Relabelling, labels_texts: bool) -> None:
+    def __init__(
+        self, name: str, relabelling: Relabelling, labels_texts: bool, has_teacher: bool = False
+    ) -> None:
+        self._has_teacher = has_teacher
         self._name, self._relabelling, self._labels_texts = name, relabelling, labels_texts
         self._unknown_stretches: dict[str, int] = {}
         self._fitted: set[Rule] = set()
@@ -55,8 +60,9 @@ class Relabeller:
             if not (unknown and rule.old == UNKNOWN)
         ]
         self._fitted |= set(rules) - set(idle)
+        idle = [] if self._has_teacher else idle
         if is_last and (useless := [rule for rule in idle if rule not in self._fitted]):
-            raise self._unknown(useless[0])
+            raise self._unknown(useless[0], self.labels)
         if changes := self.changes(source):
             _log.info("%s: %s", self._name, changes)
         if idle:
@@ -67,6 +73,12 @@ class Relabeller:
             return [text for text in relabelled if text.spans]
         self._check_tiling(source, sentences, relabelled)
         return relabelled
+
+    def check(self, teachers: Collection[str]) -> None:
+        """Refuses a rule that fits neither any source nor any of the `teachers` labels."""
+        for rule in self._relabelling.rules:
+            if rule not in self._fitted and not any(map(rule.fits, teachers)):
+                raise self._unknown(rule, self.labels.union(teachers))
 
     def changes(self, source: str) -> str:
         """Counts in a sentence the spans of a source that were changed; empty if none was."""
@@ -97,12 +109,12 @@ class Relabeller:
             self.warnings.append(message)
             _log.warning("%s: %s", self._name, message)
 
-    def _unknown(self, rule: Rule) -> UserError:
-        near = _nearest(urllib.parse.unquote(rule.old), self.labels)
+    def _unknown(self, rule: Rule, labels: set[str]) -> UserError:
+        near = _nearest(urllib.parse.unquote(rule.old), labels)
         return UserError(
             f"{self._name} has no label for the rule {rule} of relabel=."
             + (f" Did you mean {escape(near)!r}?" if near else "")
-            + f" Its labels are: {', '.join(map(escape, sorted(self.labels))) or 'none'}."
+            + f" Its labels are: {', '.join(map(escape, sorted(labels))) or 'none'}."
         )
 
 

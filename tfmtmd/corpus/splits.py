@@ -1,11 +1,12 @@
 """Loads the train, dev and test sentences that a `Dataset` names."""
 
+import copy
 import dataclasses
 import functools
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from tfmtmd import errors
@@ -13,9 +14,13 @@ from tfmtmd.corpus import formats, partial, reviews
 from tfmtmd.corpus.dataset import READING_KEYS, Dataset
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
 from tfmtmd.corpus.examples import Data, InMemory, as_source, read_examples
+from tfmtmd.corpus.overlap import HeldOut
+from tfmtmd.corpus.pseudo_labels import PseudoLabels
 from tfmtmd.corpus.raw.raw_lines import sample_lines
+from tfmtmd.corpus.raw.texts import read_text
 from tfmtmd.corpus.relabeller import Relabeller
 from tfmtmd.errors import UserError
+from tfmtmd.text.sentences import stream_sentences
 from tfmtmd.text.spans import UNKNOWN, Sentence, split_by_position
 
 _log = logging.getLogger(__name__)
@@ -57,12 +62,16 @@ class Corpus:
     One that is not `tested` has no test sentences, whatever its spec names. `labels_texts` tells
     whether whole texts are labelled rather than spans; None takes whichever a builder has.
     `diagnostics` tells by path how each file of spans that has been read so far was read.
+    In a run that `has_teacher`, a rule of `relabel=` may be for the teacher's labels alone.
+    `pseudo_labels` stand in for training data where there is none.
     """
 
     spec: Dataset
     builders: Callable[[str], Builder] | None = None
     tested: bool = True
     labels_texts: bool | None = False
+    has_teacher: bool = False
+    pseudo_labels: PseudoLabels | None = dataclasses.field(default=None, init=False, compare=False)
     diagnostics: dict[str, Diagnostics] = dataclasses.field(
         default_factory=dict, init=False, compare=False
     )
@@ -88,19 +97,37 @@ class Corpus:
         return self._cut[2] if is_cut else self._load("test")
 
     @property
+    def has_labels(self) -> bool:
+        """Whether it has training data that is not from a teacher."""
+        return bool(self.spec.train or self.spec.tfds)
+
+    def labelled(self, split: str) -> list[Sentence]:
+        """Returns a split, or nothing where only a teacher's labels could stand in for it."""
+        return getattr(self, split) if self.has_labels or self._sources(split) else []
+
+    def taught(self, pseudo_labels: PseudoLabels) -> "Corpus":
+        """Returns a copy that has these, and need not read again what has been read."""
+        corpus = copy.copy(self)
+        object.__setattr__(corpus, "pseudo_labels", pseudo_labels)
+        return corpus
+
+    @property
     def annotated_labels(self) -> frozenset[str] | None:
         """The only ones that its training data looked for, by its spec or its examples' own."""
         return self.train[0].annotates
 
     @functools.cached_property
     def relabeller(self) -> Relabeller:
-        return Relabeller(self.spec.name, self.spec.relabelling, bool(self.labels_texts))
+        spec = self.spec
+        return Relabeller(spec.name, spec.relabelling, bool(self.labels_texts), self.has_teacher)
 
     def origin(self, split: str) -> str:
         """Says where the sentences of a split come from."""
         index, whole = SPLITS.index(split), " and ".join(map(str, self._sources("train")))
         if index and (own := self._sources(split)):
             return str(own[0])
+        if not self.has_labels:
+            return "none" if split == "test" else "the teacher's labels"
         parts = [*map(len, self._cut), 0]
         if not parts[index]:
             return "none; train stands in" if split == "dev" else "none"
@@ -126,17 +153,18 @@ class Corpus:
 
     @functools.cached_property
     def unlabelled(self) -> list[str]:
-        """Raw sentences of the same kind; empty if the dataset names none."""
-        if not self.spec.unlabelled:
+        """Raw sentences for self-training; empty if the dataset names none, or has a teacher."""
+        if not self.spec.unlabelled or self.pseudo_labels:
             return []
         name, _, texts = self._given("unlabelled")
+        return sample_lines(name, self.spec.encoding) if texts is None else _texts(name, texts)
+
+    def raw_sentences(self, longest: int) -> Iterator[str]:
+        """Streams all of the unlabelled text, in sentences of up to `longest` characters."""
+        name, _, texts = self._given("unlabelled")
         if texts is None:
-            return sample_lines(name, self.spec.encoding)
-        if others := [text for text in texts if not isinstance(text, str)]:
-            raise UserError(f"{name} must be strings; received {others[0]!r:.60}.")
-        if not (lines := [text for text in texts if text.strip()]):
-            raise UserError(f"{name} holds no text.")
-        return lines
+            return stream_sentences(read_text(name, self.spec.encoding), longest)
+        return stream_sentences((f"{text}\n" for text in _texts(name, texts)), longest)
 
     def unseen(self, sentences: list[Sentence]) -> list[Sentence]:
         """Returns those whose text does not occur in the training set."""
@@ -166,9 +194,13 @@ class Corpus:
     @functools.cached_property
     def _cut(self) -> list[list[Sentence]]:
         """The training data, then the parts of it that are held out."""
-        if not self._sources("train"):
+        if not self.has_labels:
+            if self.pseudo_labels and not self.spec.split:
+                return [self.pseudo_labels.train, self.pseudo_labels.dev]
             raise UserError(
-                f"{self.spec.name} has no training data. Add train=FILE or tfds=BUILDER."
+                f"{self.spec.name} has no training data. Add train=FILE or tfds=BUILDER"
+                + ", or name a trained --teacher for its unlabelled=" * (not self.spec.split)
+                + "."
             )
         shares = self.spec.split or ((1, 0) if self._sources("dev") else (9, 1))
         return split_by_position(self._load("train"), shares)
@@ -249,6 +281,19 @@ class Corpus:
         if self.labels_texts and not built.labels_texts:
             raise UserError(f"{name} labels spans, not whole texts. Choose another --task.")
         return built
+
+
+def held_out(corpora: Iterable[Corpus], *splits: str) -> HeldOut:
+    """Returns what raw text must not repeat: these labelled splits of all corpora."""
+    return HeldOut(s.text for corpus in corpora for split in splits for s in corpus.labelled(split))
+
+
+def _texts(name: str, texts: InMemory) -> list[str]:
+    if others := [text for text in texts if not isinstance(text, str)]:
+        raise UserError(f"{name} must be strings; received {others[0]!r:.60}.")
+    if not (lines := [text for text in texts if text.strip()]):
+        raise UserError(f"{name} holds no text.")
+    return lines
 
 
 def corpus_of(data: Data, keys: Mapping[str, Any], **names: str) -> Corpus:

@@ -42,5 +42,12 @@ def logging_to(
         yield
 
 
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """Shows nothing of a block that only tries what will be done again."""
+    with logging_to(sys.stderr, level=logging.ERROR):
+        yield
+
+
 def _in_notebook() -> bool:
     return type(sys.stdout).__module__.startswith("ipykernel")

@@ -6,6 +6,7 @@ one product and no exponential. A sum too small for that is taken again in log s
 
 import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -79,6 +80,23 @@ class Chain:
             onward[run][firsts] = first[run][firsts]
         return [np.minimum(first, 0), np.minimum(onward, 0)]
 
+    def marginals(
+        self, scores: np.ndarray, allowed: np.ndarray, lengths: np.ndarray
+    ) -> tuple[np.ndarray, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]]:
+        """Returns each tag's probability, and the function for that of a tag given the one before.
+
+        That takes positions, the tags before them, and the tags at them.
+        """
+        lengths = lengths[lengths > 0]
+        masked = np.where(allowed, scores, _FORBIDDEN)
+        own, before, after, totals = self._forward_backward(masked, lengths)
+
+        def onward(at: np.ndarray, last: np.ndarray, tag: np.ndarray) -> np.ndarray:
+            ahead = own[at, tag] + after[at, tag] - after[at - 1, last]
+            return np.exp(self._transitions[last, tag] + ahead)
+
+        return np.exp(before + own + after - np.repeat(totals, lengths)[:, None]), onward
+
     @np.errstate(all="ignore")  # A run that diverges is told by its loss.
     def log_likelihood(
         self, scores: np.ndarray, tags: np.ndarray, lengths: np.ndarray
@@ -109,6 +127,24 @@ class Chain:
         _, *overall = self._expectations(scores, lengths)
         value, d_scores, d_transitions = (a - b for a, b in zip(within, overall, strict=True))
         return _with_edges(value, d_scores, d_transitions, lengths)
+
+    @np.errstate(all="ignore")
+    def expected_log_likelihood(
+        self, scores: np.ndarray, marginals: np.ndarray, lengths: np.ndarray
+    ) -> list[np.ndarray]:
+        """Like `log_likelihood`, on average over paths that have these `marginals`.
+
+        See `layers.chain.expected_score` for the moves between them.
+        """
+        lengths, marginals = lengths[lengths > 0].astype(int), marginals.astype(np.float32)
+        own, total, expected, moves = self._expectations(scores, lengths)
+        followed = np.delete(np.arange(len(own)), _ends_of(lengths)[1])
+        leaving, arriving = marginals[followed], marginals[followed + 1]
+        legal = (self._transitions > _FORBIDDEN).astype(np.float32)
+        leaving /= np.maximum(np.einsum("nt,st->ns", arriving, legal), 1e-9)
+        taken = legal * np.einsum("ns,nt->st", leaving, arriving)
+        value = (marginals * own).sum() + (taken * self._transitions).sum() - total
+        return _with_edges(value, marginals - expected, taken - moves, lengths)
 
     def _expectations(self, scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, ...]:
         """Returns the scores with starts and ends, log Z, and the expected tags and transitions."""

@@ -111,6 +111,27 @@ def path_score(
     return tf.reduce_sum(chosen * scores, [1, 2]) + tf.reduce_sum(pairs * transitions, [1, 2])
 
 
+def expected_score(
+    scores: tf.Tensor,
+    transitions: tf.Tensor,
+    lengths: tf.Tensor,
+    marginals: tf.Tensor,
+    legal: np.ndarray,
+) -> tf.Tensor:
+    """Returns the mean score, `[batch]`, of paths with these `marginals`, `[batch, time, tags]`.
+
+    A tag is taken to move on to those that are `legal` after it, each by its share of their
+    marginals. For BIOES tags, the paths so drawn have exactly those marginals.
+    """
+    legal = tf.constant(legal, scores.dtype)
+    live = tf.sequence_mask(lengths, tf.shape(scores)[1])[:, :, None]
+    marginals = tf.where(live, tf.cast(marginals, scores.dtype), 0.0)
+    leaving, arriving = marginals[:, :-1], marginals[:, 1:]
+    leaving /= tf.maximum(tf.matmul(arriving, legal, transpose_b=True), 1e-9)
+    pairs = legal * tf.matmul(leaving, arriving, transpose_a=True)
+    return tf.reduce_sum(marginals * scores, [1, 2]) + tf.reduce_sum(pairs * transitions, [1, 2])
+
+
 def addons_log_partition(
     scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor
 ) -> tf.Tensor:

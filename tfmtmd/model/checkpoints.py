@@ -114,6 +114,13 @@ def is_checkpoint(name: str) -> bool:
     return "/" in name or os.sep in name or os.path.isdir(name)
 
 
+def is_pretrained(name: str) -> bool:
+    """Tells a model's folder or name from that of a file, even a missing one, by its suffix."""
+    path = Path(os.path.expanduser(name))
+    is_file = path.exists() or path.parent.is_dir() or re.search(r"\.[a-zA-Z]\w*$", name)
+    return path.is_dir() or bool(_HUB_NAME.fullmatch(name) and not is_file)
+
+
 @dataclasses.dataclass(frozen=True)
 class Checkpoint:
     """A pretrained transformer on this machine.
@@ -217,6 +224,20 @@ class Checkpoint:
                 for ours, name, wanted in zip(_PARTS, names[3:], shapes, strict=True):
                     weights |= part(f"layer_{index}_{ours}", [name], *wanted)
         return weights
+
+    @property
+    def is_classifier(self) -> bool:
+        """Whether it has been trained to label tokens."""
+        return "ForTokenClassification" in str(self._config()[0].get("architectures"))
+
+    def classifier(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """Returns the tags of a token classifier, and the kernel and the bias that score them."""
+        with self._tensors() as tensors:
+            kernel, bias = (tensors[f"classifier.{name}"]() for name in ("weight", "bias"))
+            names = self._config()[0].get("id2label", {})
+            tags = [str(names.get(str(index), f"LABEL_{index}")) for index in range(len(bias))]
+            kernel = kernel.reshape(len(tags), self.architecture().hidden_dim).T
+            return tags, kernel.astype(np.float32), bias.astype(np.float32)
 
     def tokenizer(self) -> tuple[str, int, int]:
         """Returns it as JSON, with the ids of the pieces that open and close a sequence.

@@ -124,11 +124,13 @@ class TransformerConfig(EncoderConfig):
         architecture: The fields of an `Architecture`.
         source: As `pretrained` gives it.
         frozen_layers: How many of the lowest layers training leaves as they are.
+        pooling: Whether a unit's state is the "mean" of its pieces', or that of the "first".
     """
 
     architecture: dict[str, Any]
     source: str
     frozen_layers: int = 0
+    pooling: str = "mean"
 
     name, bfloat16_from = "transformer", 256
     defaults: ClassVar[dict[str, Any]] = {
@@ -206,6 +208,7 @@ class TransformerConfig(EncoderConfig):
         if (
             self.hidden_dim != self.architecture["hidden_dim"]
             or type(self.frozen_layers) is not int
+            or self.pooling not in ("mean", "first")
         ):
             raise ValueError("A size is wrong.")
 

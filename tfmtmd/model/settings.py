@@ -48,7 +48,11 @@ class ModelSettings:
         None, "The domain when tagging names none; by default the monitored or the first dataset's."
     )
 
-    embeddings: str | None = setting(None, "A vector file that the units' vectors start from.")
+    embeddings: str | None = setting(
+        None,
+        "What the units' vectors start from: a vector file, or a pretrained transformer, as a "
+        "folder or as owner/model. Under --teacher the default is its transformer.",
+    )
     freeze_embeddings: bool = setting(False, "Keep the vectors of --embeddings as they are.")
     bigrams: str | None = setting(
         None, "A vector file of character bigrams, which a character model then reads too."

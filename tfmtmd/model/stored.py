@@ -39,15 +39,22 @@ class StoredModel:
             for name, weight in declared.weights().items()
         }
 
+    @property
+    def size(self) -> int:
+        """The bytes of its weights."""
+        return sum(array.nbytes for array in self.weights.values())
+
     def save(self, folder: files.Place) -> None:
         """Writes the folder. The configuration goes last, so where it stands the weights do too."""
         files.write_arrays(folder / WEIGHTS_FILE, self.weights)
         files.write_json(folder / CONFIG_FILE, self.config.to_json(), indent=None)
 
 
-@contextlib.contextmanager
-def opened(folder: str | os.PathLike[str]) -> Iterator[StoredModel]:
-    """Gives the model in a folder. Weights that the block cannot use are named as damaged."""
+def is_model(name: str) -> bool:
+    return (files.locate(name) / CONFIG_FILE).exists()
+
+
+def read_config(folder: str | os.PathLike[str]) -> ModelConfig:
     folder = files.locate(folder)
     if not (folder / CONFIG_FILE).is_file():
         problem = f"has no {CONFIG_FILE}" if folder.is_dir() else "is not a folder"
@@ -58,7 +65,13 @@ def opened(folder: str | os.PathLike[str]) -> Iterator[StoredModel]:
     with files.reading(folder / CONFIG_FILE):
         stored = files.read_json(folder / CONFIG_FILE)
         files.check_version(folder, stored["format_version"], FORMAT_VERSION)
-        config = ModelConfig.from_json(stored)
+        return ModelConfig.from_json(stored)
+
+
+@contextlib.contextmanager
+def opened(folder: str | os.PathLike[str]) -> Iterator[StoredModel]:
+    """Gives the model in a folder. Weights that the block cannot use are named as damaged."""
+    config, folder = read_config(folder), files.locate(folder)
     weights = files.read_arrays(folder / WEIGHTS_FILE)
     try:
         yield StoredModel(config, weights)

@@ -7,7 +7,9 @@ from tfmtmd.io import markup
 from tfmtmd.io.markup import Mark
 from tfmtmd.report.elements import count, note
 from tfmtmd.scoring.analysis import Verdict, verdicts_of
+from tfmtmd.scoring.comparison import Difference
 from tfmtmd.scoring.outcome import Outcome
+from tfmtmd.scoring.spans import score
 from tfmtmd.text.spans import UNKNOWN, WORD, Sentence, Span
 
 _MAX_PLACES = 500
@@ -35,12 +37,20 @@ def disagreements(outcome: Outcome, baseline: Outcome) -> str:
     return _listing({"M": outcome, "B": baseline}, key, "Both models find the same spans.")
 
 
-def _listing(outcomes: Mapping[str, Outcome], key: str, if_empty: str) -> str:
-    """Lists the places where the last two sides differ."""
+def disputes(differences: Sequence[Difference]) -> str:
+    """Shows raw sentences with the spans of a teacher, in the gold's place, and of its student."""
+    sentences = [Sentence(each.text, tuple(each.teacher)) for each in differences]
+    outcome = Outcome(score(sentences, [each.student for each in differences]))
+    key = "T is the teacher and S the student, and either may be wrong"
+    return _listing({"S": outcome}, key, "The two find the same spans.", gold="T")
+
+
+def _listing(outcomes: Mapping[str, Outcome], key: str, if_empty: str, gold: str = "G") -> str:
+    """Lists the places where the last two sides differ. `gold` is the letter of the first."""
     scores = [outcome.score for outcome in outcomes.values()]
     items, sentences, places = [], 0, 0
     for index, sentence in enumerate(scores[0].sentences):
-        sides = [sentence.spans, *(score.found[index] for score in scores)]
+        sides = [sentence.spans, *(its.found[index] for its in scores)]
         if set(sides[-2]) == set(sides[-1]):
             continue
         grouped = list(_group(sides))
@@ -50,16 +60,18 @@ def _listing(outcomes: Mapping[str, Outcome], key: str, if_empty: str) -> str:
                 letter: outcome.probabilities[index] if outcome.probabilities else {}
                 for letter, outcome in outcomes.items()
             }
-            shown = _excerpt(sentence, grouped, differing[: _MAX_PLACES - places], by_model)
+            shown = _excerpt(sentence, grouped, differing[: _MAX_PLACES - places], by_model, gold)
             items.append(f"<li><small>{_where(sentence, index)}</small>{shown}</li>\n")
         sentences, places = sentences + 1, places + len(differing)
     if not items:
         return note(if_empty)
     cap = f" <b>Only the first {_MAX_PLACES} places are shown.</b>" * (places > _MAX_PLACES)
+    legend = "a number is a span’s probability. Grey spans are correct"
+    legend = legend if gold == "G" else "they agree on the grey spans"
     parts = [
         f"<p>{count(places, 'place')}, in {sentences:,} of "
         f"{count(len(scores[0].sentences), 'sentence')}.{cap}</p>\n",
-        note(f"{key}; a number is a span’s probability. Grey spans are correct."),
+        note(f"{key}; {legend}."),
         f'<ol class="excerpts">\n{"".join(items[:_UNFOLDED])}</ol>\n',
     ]
     if folded := items[_UNFOLDED:]:
@@ -93,6 +105,7 @@ def _excerpt(
     grouped: Sequence[_Place],
     shown: Sequence[_Place],
     by_model: Mapping[str, Mapping[Span, float]],
+    gold: str,
 ) -> str:
     """Returns the `shown` places with some text around them."""
     agreed = [
@@ -112,14 +125,16 @@ def _excerpt(
 
     parts, done = [], 0
     for place in shown:
-        parts += [context(done, place.start, done > 0, True), _stack(text, place, by_model)]
+        parts += [context(done, place.start, done > 0, True), _stack(text, place, by_model, gold)]
         done = place.end
     return markup.paragraph("".join(parts) + context(done, len(text), True, False))
 
 
-def _stack(text: str, place: _Place, by_model: Mapping[str, Mapping[Span, float]]) -> str:
+def _stack(
+    text: str, place: _Place, by_model: Mapping[str, Mapping[Span, float]], first: str
+) -> str:
     gold, *others = place.sides
-    rows = {"G": [Mark(*span, _label(span), "right") for span in gold]}
+    rows = {first: [Mark(*span, _label(span), "right") for span in gold]}
     for (letter, probabilities), found in zip(by_model.items(), others, strict=True):
         verdicts = verdicts_of(found, gold, Verdict.SPURIOUS)
         marks = [

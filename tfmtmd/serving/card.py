@@ -12,6 +12,7 @@ from tfmtmd.corpus.wordlist import JIEBA
 from tfmtmd.dictionary.tables import Dictionary
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
+from tfmtmd.model.checkpoints import is_pretrained
 from tfmtmd.model.config import ModelConfig
 from tfmtmd.model.encoders import ENCODERS
 from tfmtmd.model.inputs.lexicon import Lexicon
@@ -107,19 +108,26 @@ def _sources(settings: Settings) -> list[tuple[str, str, str]]:
         if spec.train or spec.dev or spec.test:
             rows.append((spec.name, _OWN_FILES, _OWN_TERMS))
         if spec.unlabelled:
-            rows.append((f"{spec.name}, self-training", _OWN_FILES, _OWN_TERMS))
+            use = "labelled by the teacher" if settings.data.teacher else "self-training"
+            rows.append((f"{spec.name}, {use}", _OWN_FILES, _OWN_TERMS))
         if spec.test_tfds:
             rows.append((f"{spec.name}, test only", *_builder(spec.test_tfds)))
     if (encoder := settings.model.encoder) not in ENCODERS:
-        name = re.split(r"[/\\]", encoder.rstrip("/\\"))[-1]
-        rows.append(("encoder", f"the pretrained model `{name}`", "See its model card."))
+        rows.append(("encoder", f"the pretrained model `{_last(encoder)}`", "See its model card."))
+    if teacher := settings.data.teacher:
+        rows.append(("teacher", f"`{_last(teacher)}`", "Its own, and those of its training data."))
     for use, path in settings.input_files():
         if use == Lexicon.file and path == JIEBA:
             rows.append((use, "the list in the jieba package", "The MIT licence."))
+        elif is_pretrained(path):
+            rows.append((use, f"the pretrained model `{_last(path)}`", "See its model card."))
         else:
-            name = re.split(r"[/\\]", path)[-1]
-            rows.append((use, f"your own file `{name}`", "Those of what it was made from."))
+            rows.append((use, f"your own file `{_last(path)}`", "Those of what it was made from."))
     return rows
+
+
+def _last(path: str) -> str:
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
 def _builder(name: str) -> tuple[str, str]:

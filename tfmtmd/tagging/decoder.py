@@ -68,6 +68,7 @@ class Decoder:
             )
         legal = tagset.legal_transitions(), tagset.legal_starts(), tagset.legal_ends()
         self._chain = Chain(*legal, *weights)
+        self._moves = legal[0]
         self._ranker = Ranker(*map(_barred, legal, weights))
         self._allowed = tagset.allowed_by_situation()
         self._opens, self._closes = tagset.has_role("BS"), tagset.has_role("ES")
@@ -109,6 +110,31 @@ class Decoder:
             own, lengths = slice(first, last), np.array([last - first])
             slots = self._slots(scores[own], situations[own], lengths, marks and marks.at(own))
             yield list(self._readings(count, slots, units.starts[own], units.ends[own]))
+
+    def marginals(self, scores: np.ndarray, units: Units, windows: Windows, least: float) -> Found:
+        """Returns every span with a probability of at least `least`, so some may overlap.
+
+        A text is one chain, as in `readings`. A dictionary has no say.
+        """
+        kept = self._best_path(scores, units, windows, None)[2]
+        allowed = self._allowed.take(_situations(units, windows)[kept], axis=0)
+        alone, onward = self._chain.marginals(scores[kept], allowed, units.counts)
+        firsts, tags = np.nonzero((alone >= least) & self._opens)
+        lasts, chances, done = firsts, alone[firsts, tags], []
+        while True:  # Each open span grows by a unit, to each tag that may follow.
+            closed = self._closes[tags]
+            done.append([each[closed] for each in (firsts, lasts, tags, chances)])
+            row, following = np.nonzero(self._moves[tags] & ~closed[:, None])
+            if not len(row):
+                break
+            chances = chances[row] * onward(lasts[row] + 1, tags[row], following)
+            grown = firsts[row], lasts[row] + 1, following, chances
+            firsts, lasts, tags, chances = (each[chances >= least] for each in grown)
+        found = list(map(np.concatenate, zip(*done, strict=True)))
+        firsts, lasts, tags, chances = (each[found[0].argsort(kind="stable")] for each in found)
+        return self._found(
+            firsts, lasts, tags, chances.tolist(), units.counts, units.starts, units.ends
+        )
 
     def _readings(
         self, count: int, slots: _Slots, starts: np.ndarray, ends: np.ndarray
@@ -169,11 +195,24 @@ class Decoder:
         chances: list[float] | list[None] = [None] * len(firsts)
         if terms is not None:
             chances = np.exp(np.add.reduceat(terms * self._inside[tags], firsts)).tolist()
+        return self._found(firsts, lasts, tags[firsts], chances, counts, starts, ends)
+
+    def _found(
+        self,
+        firsts: np.ndarray,
+        lasts: np.ndarray,
+        tags: np.ndarray,
+        chances: list[float] | list[None],
+        counts: np.ndarray,
+        starts: np.ndarray,
+        ends: np.ndarray,
+    ) -> Found:
+        """Takes each span's first and last unit and one of its tags, and then what `Units` has."""
         return Found(
             counts=np.diff(firsts.searchsorted(counts.cumsum()), prepend=0).tolist(),
             starts=starts[firsts].tolist(),
             ends=ends[lasts].tolist(),
-            labels=self._labels[tags[firsts]].tolist(),
+            labels=self._labels[tags].tolist(),
             probabilities=chances,
         )
 

@@ -54,6 +54,13 @@ class Predictor:
         windows, [(decoder, scores)] = self._score(units, [route])
         return decoder.readings(scores, units, windows, count)
 
+    def marginals(self, texts: Sequence[str], route: Route, least: float) -> tuple[Found, Found]:
+        """Returns the best spans in a chunk, and all that have a probability of `least` or more."""
+        units = tokenize(self._tokenizer, texts)
+        windows, [(decoder, scores)] = self._score(units, [route])
+        best = decoder.find(scores, units, windows, probabilities=False)
+        return best, decoder.marginals(scores, units, windows, least)
+
     def confidences(self, texts: Sequence[str], routes: Sequence[Route]) -> list[float]:
         """Returns for each text in a chunk the lowest confidence of any route."""
         units = tokenize(self._tokenizer, texts)

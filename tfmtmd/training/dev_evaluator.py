@@ -13,6 +13,9 @@ from tfmtmd.training.prepare.plan import Plan
 
 _log = logging.getLogger(__name__)
 
+STEADY_SPANS = 500
+"""With fewer in its dev set, which epoch scores best is much a matter of chance."""
+
 
 class DevEvaluator:
     """Holds a run's dev and test sentences.
@@ -23,9 +26,8 @@ class DevEvaluator:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._dev = [
-            _monitored_dev(corpus, plan.settings.optimization.unseen_dev) for corpus in plan.corpora
-        ]
+        only_unseen = plan.settings.optimization.unseen_dev
+        self._dev = [_steadied(c, _monitored_dev(c, only_unseen)) for c in plan.corpora]
         self.words = {
             corpus.spec.name: sorted({word for s in corpus.train for word in s.mentions()})
             for corpus in plan.corpora
@@ -71,6 +73,21 @@ def unchecked_labels(plan: Plan, task: str) -> Iterator[str]:
                 "that domain may find far too many of them, and no score shows it. To tag them "
                 f"there, give it a dataset that annotates them{joining}."
             )
+
+
+def _steadied(corpus: Corpus, dev: list[Sentence]) -> list[Sentence]:
+    """Adds a teacher's held-out sentences to a tiny dev set."""
+    name, taught = corpus.spec.name, corpus.pseudo_labels
+    if taught and not corpus.labelled("dev"):
+        _log.info("%s has no dev data, so its dev F1 is against the teacher's labels.", name)
+    elif taught and taught.dev and (spans := sum(len(s.spans) for s in dev)) < STEADY_SPANS:
+        _log.info(
+            "%s: dev has only %d spans, so the best epoch is picked on %d of the teacher's "
+            "sentences too, which are held out.",
+            *(name, spans, len(taught.dev)),
+        )
+        return [*dev, *taught.dev]
+    return dev
 
 
 def _monitored_dev(corpus: Corpus, only_unseen: bool) -> list[Sentence]:

@@ -1,23 +1,34 @@
 """Reads a run's data as training does, and reports on it."""
 
 import collections
+import logging
+import re
 import statistics
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from tfmtmd import collector
 from tfmtmd.corpus import lookalikes, partial
+from tfmtmd.corpus.dataset import MEAN
 from tfmtmd.corpus.overlap import Overlap, Texts
+from tfmtmd.corpus.pseudo_labels import PseudoLabels
 from tfmtmd.corpus.splits import SPLITS, Corpus
+from tfmtmd.io import console
 from tfmtmd.io.tables import align
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.spans import Sentence, labels_of
-from tfmtmd.training.dev_evaluator import unchecked_labels
+from tfmtmd.training.dev_evaluator import STEADY_SPANS, unchecked_labels
 from tfmtmd.training.prepare.alignment import Aligned, onto_units
 from tfmtmd.training.prepare.plan import Plan, make_plan
+from tfmtmd.training.prepare.taught import is_file
 from tfmtmd.training.settings import Settings
+from tfmtmd.training.teaching import teacher
+from tfmtmd.training.teaching.run import Lesson
+
+_log = logging.getLogger(__name__)
 
 _UNITS = {"char": "characters", "word": "words"}
+_FEW = 10_000  # Sentences.
 
 _Row = tuple[str, Sequence[int | None]]
 
@@ -25,7 +36,7 @@ _Row = tuple[str, Sequence[int | None]]
 def dry_run(settings: Settings) -> str:
     """Returns the report. An error in the data is raised just as training raises it."""
     with collector.paused():
-        plan = make_plan(settings)
+        plan = _plan(settings)
         tasks: dict[str, list[Corpus]] = collections.defaultdict(list)
         for corpus in plan.corpora:
             _ = corpus.test, corpus.unlabelled  # Training reads these next.
@@ -41,14 +52,68 @@ def dry_run(settings: Settings) -> str:
                 sections.append(_section(f"Labels of task {task}", findings))
     unit = plan.config.rules.unit
     verdict = f"The model reads {_UNITS[unit]} (--unit={unit}). Nothing was trained."
-    return "\n\n".join([*sections, verdict])
+    return "\n\n".join([*sections, f"The next step: {_next_step(plan)}", verdict])
+
+
+def _plan(settings: Settings) -> Plan:
+    """A trained teacher labels a few sentences. A bare one labels none, as it is not fine-tuned."""
+    if not (name := settings.data.teacher) or is_file(name):
+        return make_plan(settings)
+    lesson = Lesson(settings)
+    if teacher.is_bare(name):
+        teacher.fine_tuning(lesson.settings, lesson.corpora)
+        corpora = [
+            c.taught(PseudoLabels([], [])) if c.spec.unlabelled else c
+            for c in lesson.corpora
+            if c.has_labels
+        ]
+        if waiting := [c.spec.name for c in lesson.corpora if not c.has_labels]:
+            _log.info(
+                "The report leaves out %s, which only the teacher will label.", ", ".join(waiting)
+            )
+            lesson.settings = lesson.settings.replace(monitor=MEAN, default_domain=None)
+    else:
+        model = lesson.teacher()
+        corpora = lesson.label(model, lesson.label_maps(model))
+    with console.silenced():  # What it chooses for so few labels would not hold for all.
+        specs = tuple(corpus.spec for corpus in corpora)
+        return make_plan(lesson.settings.replace(dataset=specs), corpora=corpora)
+
+
+def _next_step(plan: Plan) -> str:
+    """Names what is likely to gain most for the monitored dataset."""
+    settings = plan.settings
+    corpus = plan.corpora[settings.dataset.index(settings.monitored)]
+    name, dev_spans = corpus.spec.name, sum(len(s.spans) for s in corpus.labelled("dev"))
+    if not corpus.has_labels:
+        return f"label 100 sentences for {name}, from the to_label.jsonl that this run will write."
+    if not (settings.data.teacher or plan.config.encoder.pretrained) and len(corpus.train) < _FEW:
+        text = "".join(sentence.text for sentence in corpus.train)
+        is_chinese = 2 * len(re.findall("[\u4e00-\u9fff]", text)) > sum(map(str.isalpha, text))
+        is_english = 100 * len(re.findall(r"(?i)\b(?:the|and|of)\b", text)) > len(text.split())
+        kind = "chinese" if is_chinese else "cased" if is_english else "multilingual-cased"
+        raw = f", and give {name} raw text of its kind as unlabelled=FILE" * (
+            not corpus.spec.unlabelled
+        )
+        return (
+            f"add --teacher=google-bert/bert-base-{kind}{raw}. With {len(corpus.train):,} "
+            "sentences, nothing else gains as much, and the model stays as fast."
+        )
+    if dev_spans < STEADY_SPANS:
+        return f"label more dev data. With {dev_spans} spans, the scores of {name} are unsteady."
+    if settings.data.teacher:
+        return "train, and then correct the sentences in to_label.jsonl and add them to train=."
+    return "train, and then label the sentences that tag --least_confident_first puts on top."
 
 
 def _dataset(plan: Plan, corpus: Corpus, trained: Mapping[str, Texts]) -> Iterator[str]:
     """`trained` has the training sentences of each dataset of the task."""
     spec, rules = corpus.spec, plan.config.rules
     origins = [(split, corpus.origin(split)) for split in SPLITS]
-    if spec.unlabelled:
+    if corpus.pseudo_labels:
+        source = str(plan.settings.data.teacher)
+        origins.append(("taught", source if is_file(source) else spec.source("unlabelled")))
+    elif spec.unlabelled:
         origins.append(
             ("unlabelled", f"{len(corpus.unlabelled):,} lines of {spec.source('unlabelled')}")
         )

@@ -42,8 +42,10 @@ class Evaluator:
         else:
             run = self._folder.read_settings().data
             places = (manual_dir or run.manual_dir, data_dir or run.data_dir)
-            corpora = [open_corpus(spec, *places) for spec in run.dataset]
-            corpora = [corpus for corpus in corpora if getattr(corpus, split)] or corpora
+            corpora = [
+                open_corpus(spec, *places, has_teacher=bool(run.teacher)) for spec in run.dataset
+            ]
+            corpora = [corpus for corpus in corpora if corpus.labelled(split)] or corpora
         if self._baseline:
             for corpus in corpora:
                 self._route(corpus.spec)  # What neither model has is no fault of the baseline.
@@ -69,7 +71,7 @@ class Evaluator:
             probabilities: Keep that of each span.
         """
         spec = corpus.spec
-        if not (sentences := getattr(corpus, split)):
+        if not (sentences := _split(corpus, split)):
             raise UserError(
                 f"{spec.name} has no {split} split. Add {split}=FILE to its --dataset, or choose "
                 "another with --split."
@@ -113,6 +115,11 @@ class Evaluator:
                 f"The baseline {self._folder.path} cannot tag {spec.name}. {error} Name each "
                 "--dataset with a task and a domain that both models have."
             ) from None
+
+
+def _split(corpus: Corpus, split: str) -> list[Sentence]:
+    """A dataset that only a teacher labelled may lack any split."""
+    return corpus.labelled(split) if corpus.has_teacher else getattr(corpus, split)
 
 
 def _unseen(corpus: Corpus, split: str) -> list[Sentence]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from tfmtmd.io.locks import lock_for
 from tfmtmd.model.encoders import ENCODERS
 from tfmtmd.model.inputs import INPUTS
 from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE, WORDS_FILE
+from tfmtmd.scoring.comparison import Comparison
 from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.training.settings import Settings
 
@@ -23,12 +25,17 @@ CHECKPOINT_FILE = "checkpoint.npz"
 
 _RUN, _FLAGS, _LINEAGE = "run.json", "resolved.flags", "lineage.json"
 _HISTORY, _METRICS = "history.json", "metrics.json"
+_COMPARISON = "comparison.json"
 _RESULTS = (_METRICS, CONFIG_FILE, WEIGHTS_FILE, CHECKPOINT_FILE, _HISTORY)
 _DATASET_SETTINGS = ("task", "domain", "lr", "sample")
 
 Arrays = dict[str, np.ndarray]
 Lineage = list[Settings | None]
 """The settings of some runs, the latest first. None stands for runs that left no record."""
+
+
+class OccupiedError(UserError):
+    """A folder holds the work of another run."""
 
 
 class Checkpoint(NamedTuple):
@@ -47,6 +54,7 @@ class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = files.locate(path)
         self.tensorboard = self.path / "tensorboard"
+        self.teacher, self.labels = self.path / "teacher", self.path / "labels"
         self._lock = lock_for(self.path)
 
     @contextlib.contextmanager
@@ -68,17 +76,31 @@ class RunFolder:
         """
         if overwrite and not self._can_resume(settings, fingerprints):
             self._clear()
-        elif any(map(self._has, _RESULTS)) and (obstacle := self._obstacle(settings, fingerprints)):
-            raise UserError(
-                f"{self.path} holds {obstacle}. Name another --model_dir, or add --overwrite to "
-                "delete it and start again."
-            )
+        elif self.has_results() and (obstacle := self._obstacle(settings, fingerprints)):
+            raise self._occupied(obstacle)
         elif self._has(_METRICS):
             return
         self._lock.take_over()
-        record = {"settings": settings.to_json(), "fingerprints": fingerprints}
+        record: dict[str, Any] = {"settings": settings.to_json(), "fingerprints": fingerprints}
+        if settings.given is not None:
+            record["chosen"] = dict(settings.chosen)
         files.write_json(self.path / _RUN, {"format_version": FORMAT_VERSION, **record})
         files.write_text(self.path / _FLAGS, settings.to_flags())
+
+    def has_results(self) -> bool:
+        return any(map(self._has, _RESULTS))
+
+    def check_empty(self, overwrite: bool, made: str) -> None:
+        """Refuses before a teacher's long work if what it `made` could not then be used."""
+        if self.has_results() and not overwrite:
+            raise self._occupied(f"a model or a run, but not the {made} that this command asks for")
+
+    def predates_defaults(self, overwrite: bool) -> bool:
+        """Tells whether a run that will be kept began before the defaults followed the data."""
+        is_kept = not overwrite if self._has(_METRICS) else self._has(CHECKPOINT_FILE)
+        with contextlib.suppress(UserError, TypeError):  # `claim` says what is wrong with it.
+            return is_kept and self._has(_RUN) and "chosen" not in files.read_json(self.path / _RUN)
+        return False
 
     def read_settings(self) -> Settings:
         return self._read_run()[0]
@@ -146,6 +168,30 @@ class RunFolder:
         """Returns the scores of a finished run, and None for any other."""
         return files.read_json(self.path / _METRICS) if self._has(_METRICS) else None
 
+    def write_comparison(self, comparison: Comparison) -> None:
+        """Also writes the sentences in dispute as a labelled file, for a person to correct.
+
+        That never replaces an earlier one, which may hold such corrections.
+        """
+        names = (f"to_label{f'.{number}' * (number > 1)}.jsonl" for number in itertools.count(1))
+        if comparison.differences:
+            comparison = dataclasses.replace(
+                comparison, file=next(itertools.filterfalse(self._has, names))
+            )
+            rows = (
+                {"text": text, "spans": [span._asdict() for span in spans], "dataset": name}
+                for name, text, spans, _ in comparison.differences
+            )
+            files.write_json_lines(self.path / comparison.file, rows)
+        files.write_json(self.path / _COMPARISON, comparison.to_json(), indent=None)
+
+    def read_comparison(self) -> Comparison | None:
+        """Returns None unless the folder holds a finished student."""
+        if not self._has(_COMPARISON):
+            return None
+        with files.reading(self.path / _COMPARISON):
+            return Comparison.from_json(files.read_json(self.path / _COMPARISON))
+
     def finish(self, metrics: dict[str, Any]) -> None:
         self._lock.check()
         files.write_json(self.path / _METRICS, metrics)
@@ -153,6 +199,12 @@ class RunFolder:
 
     def _has(self, name: str) -> bool:
         return (self.path / name).exists()
+
+    def _occupied(self, obstacle: str) -> OccupiedError:
+        return OccupiedError(
+            f"{self.path} holds {obstacle}. Name another --model_dir, or add --overwrite to "
+            "delete it and start again."
+        )
 
     def _read_run(self) -> tuple[Settings, dict[str, str]]:
         with files.reading(self.path / _RUN):
@@ -195,7 +247,7 @@ class RunFolder:
         )
 
     def _clear(self) -> None:
-        for name in _RESULTS:
+        for name in (_COMPARISON, *_RESULTS):
             (self.path / name).unlink(missing_ok=True)
         files.remove_folder(self.tensorboard)
 
@@ -205,7 +257,11 @@ def identity(settings: Settings) -> dict[str, Any]:
     # Where the files lie and who does the arithmetic may change between two starts of one run.
     stored, named = settings.to_json(), (*vars(settings.model), *vars(settings.optimization))
     values = {f"--{name}": stored[name] for name in named}
-    for name in ("init_from", *(str(kind.flag) for kind in INPUTS.values() if kind.file)):
+    for name in (
+        "init_from",
+        "teacher",
+        *(str(kind.flag) for kind in INPUTS.values() if kind.file),
+    ):
         values[f"--{name}"] = "given" if stored[name] else "absent"
     values["--encoder"] = stored["encoder"] if stored["encoder"] in ENCODERS else "pretrained"
     values["the list of datasets"] = " ".join(spec.name for spec in settings.dataset)

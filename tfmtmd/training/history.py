@@ -5,6 +5,8 @@ import dataclasses
 from tfmtmd.scoring.epochs import Epoch, best_epoch
 from tfmtmd.training.settings import OptimizationSettings
 
+_CLEAR_GAIN = 1.0  # In points of F1.
+
 
 @dataclasses.dataclass
 class History:
@@ -34,6 +36,13 @@ class History:
         if settings.lr_schedule == "linear":
             factor *= (1 - done) / (1 - settings.warmup)
         return factor
+
+    def late_gain(self) -> float:
+        """Returns how far the score rose in the last quarter, if it was clearly still rising."""
+        early = self.epochs[: len(self.epochs) * 3 // 4]
+        gain = self.best.monitored - best_epoch(early).monitored if early else 0.0
+        is_late = len(self.epochs) - self.best.number <= len(self.epochs) // 10
+        return gain if is_late and gain >= _CLEAR_GAIN else 0.0
 
     def _waits(self) -> list[int]:
         """For each epoch, how many have passed since the score last rose.

@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from tfmtmd import __version__, collector
 from tfmtmd.corpus.dataset import MEAN
+from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
 from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.training.continuing.origin import check_spared
@@ -24,7 +25,6 @@ from tfmtmd.training.history import History
 from tfmtmd.training.prepare import open_corpus
 from tfmtmd.training.prepare.plan import Plan, make_plan
 from tfmtmd.training.progress import Reporter
-from tfmtmd.training.self_training import first_epoch
 from tfmtmd.training.settings import Settings
 from tfmtmd.training.trainer import Trainer
 
@@ -41,7 +41,10 @@ class Start(NamedTuple):
 
 
 def train(
-    settings: Settings, model_dir: str | os.PathLike[str], overwrite: bool = False
+    settings: Settings,
+    model_dir: str | os.PathLike[str],
+    overwrite: bool = False,
+    corpora: list[Corpus] | None = None,
 ) -> dict[str, Any]:
     """Trains a model in `model_dir`, and returns the content of its `metrics.json`.
 
@@ -52,8 +55,9 @@ def train(
         settings: What to train.
         model_dir: The run's folder. Of several workers, only the chief uses it.
         overwrite: Delete a finished model, or a run with other settings, instead of refusing.
+        corpora: The datasets, if a teacher has opened them.
     """
-    with started(settings, model_dir, overwrite, tested=True) as start:
+    with started(settings, model_dir, overwrite, True, corpora) as start:
         if (metrics := start.cluster.on_chief(start.folder.read_metrics)) is not None:
             _log.info("%s has finished already, and is left as it is.", start.folder.path)
             return metrics
@@ -107,13 +111,17 @@ class _Run:
 
     def finish(self) -> dict[str, Any]:
         """For the chief only."""
-        best, settings = self._history.best.number, self._plan.settings
-        if any(spec.unlabelled for spec in settings.dataset) and best < first_epoch(
-            settings.optimization
-        ):
+        best, own = self._history.best.number, self._trainer.self_training
+        if own.is_used and best < own.first_epoch:
             _log.warning(
                 "The kept model has not learnt from unlabelled=, which starts in epoch %d.",
-                first_epoch(settings.optimization),
+                own.first_epoch,
+            )
+        if gain := self._history.late_gain():
+            _log.info(
+                "The dev F1 was still improving at the end, by %.1f over the last quarter of the "
+                "run. More --epochs may gain more.",
+                gain,
             )
         _log.info("Keeping the weights of epoch %d.", best)
         scores = self._evaluator.final_scores(self._trainer.predictor(self._best_weights))
@@ -193,7 +201,11 @@ class _Run:
 
 @contextlib.contextmanager
 def started(
-    settings: Settings, model_dir: str | os.PathLike[str], overwrite: bool, tested: bool
+    settings: Settings,
+    model_dir: str | os.PathLike[str],
+    overwrite: bool,
+    tested: bool,
+    corpora: list[Corpus] | None = None,
 ) -> Iterator[Start]:
     """Holds the folder for the length of the block. A run that is not `tested` has no test data."""
     folder = RunFolder(model_dir)
@@ -202,8 +214,10 @@ def started(
         if not cluster.is_alone:
             # Workers may share a --data_dir, and TFDS lets only one at a time prepare a corpus.
             cluster.in_turn(lambda: _prepare(settings, tested))
+        if cluster.on_chief(lambda: folder.predates_defaults(overwrite)):
+            settings = settings.unadapted()
         with cluster.together(), collector.paused():
-            plan = make_plan(settings, tested)
+            plan = make_plan(settings, tested, corpora)
             fingerprints = plan.fingerprints()
         cluster.check_equal(_shared(plan.settings, fingerprints))
 

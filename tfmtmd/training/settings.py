@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tfmtmd import errors, fields
@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class DataSettings:
-    """The datasets, and where built-in corpora lie."""
+    """The datasets, where built-in corpora lie, and who labels raw text."""
 
     dataset: tuple[Dataset, ...] = setting(
         (),
@@ -26,8 +26,19 @@ class DataSettings:
     )
     manual_dir: str | None = setting(None, "A folder of corpus files, used before any download.")
     data_dir: str | None = setting(None, "Where TFDS keeps prepared corpora.")
+    teacher: str | None = setting(
+        None,
+        "Who labels each dataset's unlabelled= text: a tfmtmd model, a published token classifier, "
+        "or a bare encoder, which is first fine-tuned into DIR/teacher. Each is a folder, or "
+        "owner/model[@revision] on the Hugging Face hub. A labelled file can take its place.",
+    )
+    teacher_budget: int = setting(
+        400_000, "How many units the teacher labels, over all datasets.", rule=POSITIVE
+    )
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "teacher", self.teacher or None)  # Empty takes back a flagfile's.
+        fields.check(self)
         by_name = {spec.name: spec for spec in self.dataset}
         for spec in self.dataset:
             if spec != by_name[spec.name]:
@@ -166,6 +177,7 @@ class Settings:
 
     Attributes:
         given: The settings that the user gave, if that is known. The data may decide others.
+        chosen: Those that it has decided.
     """
 
     data: DataSettings
@@ -173,6 +185,7 @@ class Settings:
     optimization: OptimizationSettings
     hardware: HardwareSettings
     given: frozenset[str] | None = dataclasses.field(default=None, compare=False)
+    chosen: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         if not self.dataset:
@@ -195,12 +208,22 @@ class Settings:
                 f"--hidden_dim={model.hidden_dim} leaves no state for each of {len(domains)} "
                 "domains and one to share. Raise it, or use --projection=linear."
             )
-        if model.freeze_embeddings and not model.embeddings:
+        if model.freeze_embeddings and not (model.embeddings or self.data.teacher):
             raise UserError("--freeze_embeddings has nothing to freeze. Add --embeddings=FILE.")
 
     @property
     def dataset(self) -> tuple[Dataset, ...]:
         return self.data.dataset
+
+    @property
+    def monitored(self) -> Dataset:
+        """The dataset that `--monitor` names, or else the first."""
+        return min(self.dataset, key=lambda spec: spec.name != self.optimization.monitor)
+
+    def unadapted(self) -> "Settings":
+        """Keeps a BiLSTM's defaults as they are, for work that began before they followed data."""
+        is_bilstm = self.model.encoder == ModelSettings.encoder
+        return dataclasses.replace(self, given=None) if is_bilstm else self
 
     @classmethod
     def fields(cls) -> dict[str, dataclasses.Field[Any]]:
@@ -244,9 +267,12 @@ class Settings:
 
     def to_flags(self) -> str:
         """Returns the flagfile that gives these settings."""
+        values = self.to_json()
+        if self.data.teacher and not self.model.embeddings:  # Or it would take the teacher's.
+            values["embeddings"] = ""
         return "".join(
             f"--{name}={str(item).lower() if isinstance(item, bool) else item}\n"
-            for name, value in self.to_json().items()
+            for name, value in values.items()
             for item in (value if isinstance(value, list) else [value])
             if item is not None
         )

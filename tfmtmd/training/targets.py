@@ -22,11 +22,13 @@ class Target:
         labels: `[rows, time, ...]`. The values in the padding must not matter.
         kernel: A method of `Chain` that sums `log_likelihood`, with its gradients, over rows laid
             end to end. A CPU is faster by it, and does without if there is none.
+        has_addons: Whether `--crf=addons` has a way of its own to compute it.
     """
 
     labels: np.ndarray
 
     kernel: ClassVar[Callable[..., Any] | None] = None
+    has_addons: ClassVar[bool] = True
 
     @staticmethod
     def log_likelihood(
@@ -46,3 +48,22 @@ class AllowedTags(Target):
     """Partial labels, as booleans `[rows, time, tags]`. All paths through true tags are summed."""
 
     kernel = staticmethod(Chain.log_likelihood_within)
+
+
+class SoftTags(Target):
+    """A teacher's probability of each tag, `[rows, time, tags]`.
+
+    The loss is the cross-entropy between its paths and the CRF's. tensorflow-addons has none such.
+    """
+
+    kernel = staticmethod(Chain.expected_log_likelihood)
+    has_addons = False
+
+    @staticmethod
+    def log_likelihood(
+        crf: "CRF", scores: "tf.Tensor", labels: "tf.Tensor", lengths: "tf.Tensor"
+    ) -> "tf.Tensor":
+        from tfmtmd.layers import chain
+
+        own = crf.as_chain(scores, lengths, None)
+        return chain.expected_score(*own, labels, crf.legal_transitions) - chain.log_partition(*own)

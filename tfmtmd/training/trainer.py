@@ -1,5 +1,6 @@
 """What a model is taught in an epoch, and which weights stand for it afterwards."""
 
+import gc
 import math
 from collections.abc import Mapping
 
@@ -13,8 +14,8 @@ from tfmtmd.training.history import History
 from tfmtmd.training.prepare.batches import Batch, TrainingSet, draw_epoch, hide_inputs
 from tfmtmd.training.prepare.plan import Plan
 from tfmtmd.training.progress import Reporter
-from tfmtmd.training.self_training import first_epoch, self_labelled
 from tfmtmd.training.step.train_step import TrainStep
+from tfmtmd.training.teaching.self_training import SelfTraining
 
 # Reading a loss makes the host wait for the device.
 _STEPS_BETWEEN_CHECKS = 32
@@ -60,7 +61,7 @@ class Trainer:
         self.step = TrainStep(
             plan.config, settings, plan.settings.hardware, plan.first_weights(), cluster.strategy
         )
-        self.average = Average(settings.average)
+        self.average, self.self_training = Average(settings.average), SelfTraining(plan)
         # Gives the frozen weights to every `model`, so that no epoch copies them.
         self._frozen = self.step.frozen_weights()
 
@@ -74,6 +75,8 @@ class Trainer:
 
     def predictor(self, weights: Arrays | None = None) -> Predictor:
         """Returns that model ready for text, as `Tagger` would load it unless told float32."""
+        if self._plan.config.encoder.pretrained:
+            gc.collect()  # The last one's Keras model, which has cycles, holds a copy of it.
         is_exact = self._plan.settings.hardware.precision == "float32"
         return Predictor(self.model(weights), precision="float32" if is_exact else "auto")
 
@@ -115,9 +118,9 @@ class Trainer:
     ) -> tuple[list[TrainingSet], list[Batch]]:
         """Returns an epoch's training sets, the datasets' own first, and its batches."""
         plan, settings, config = self._plan, self._settings, self._plan.config
-        sets, rare = list(plan.training_sets), plan.inputs[0].rare
-        if number >= first_epoch(settings):
-            sets += self_labelled(plan, self.model(), self._cluster, random)
+        sets, rare = [*plan.training_sets, *plan.taught_sets], plan.inputs[0].rare
+        if number >= self.self_training.first_epoch:
+            sets += self.self_training.draw(self.model(), self._cluster, random)
         rates = None if rare is None else rare * settings.rare_dropout
         batches = []
         for _ in range(settings.passes):

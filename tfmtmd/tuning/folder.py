@@ -86,6 +86,13 @@ class SearchFolder:
             differences = "; ".join(_differences(stored, _to_json(plan)))
         return f"a search that differs from this one: {differences}" if differences else None
 
+    def predates_defaults(self, overwrite: bool) -> bool:
+        """Tells whether a search that will be kept began before the defaults followed the data."""
+        with contextlib.suppress(UserError, AttributeError):  # `claim` says what is wrong with it.
+            is_kept = self.state.exists() and not (overwrite and self.finished_with())
+            return is_kept and not files.read_json(self._definition).get("adapts")
+        return False
+
     def read_state(self) -> dict[str, Any] | None:
         return files.read_json(self.state) if self.state.exists() else None
 
@@ -133,6 +140,7 @@ def _to_json(plan: SearchPlan) -> dict[str, Any]:
         "space": {name: str(allowed) for name, allowed in plan.ranges.items()},
         "settings": plan.base.to_json(),
         "fingerprints": plan.fingerprints,
+        "adapts": plan.base.given is not None,
     }
 
 

@@ -1,4 +1,4 @@
-"""All that a search asks of training. No job reads test data.
+"""All that a search asks of training. No job scores test data.
 
 Each runs in a process of its own, so its memory and any crash end with it.
 """

@@ -1,5 +1,6 @@
 """Runs a search: alone, as the chief of several workers, or as one of those."""
 
+import dataclasses
 import logging
 import os
 import time
@@ -42,6 +43,8 @@ def tune(
         )
     folder = SearchFolder(tune_dir)
     check_spared(request.base.model.init_from, "--tune_dir", folder.path, "runs", "logs")
+    if folder.predates_defaults(overwrite):
+        request = dataclasses.replace(request, base=request.base.unadapted())
     if node and not node.is_chief:
         _run_worker(request, folder, overwrite, node)
         return None

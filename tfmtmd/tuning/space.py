@@ -28,10 +28,11 @@ _BEAM_WIDTH = 2
 _RANGE_FACTOR = 4  # A default range runs from a setting divided by this to the setting times this.
 _MAX_DROPOUT = 0.6
 _DECIDED = ("encoder", "epochs", "passes", "batch_size")
+_FOR_WORDS = ("char_encoder", "word_shape", "normalize")
 _LARGE = 5  # A dataset is large with over this many times the sentences of the smallest.
 # Trials that differed in these would not be scored on the same sentences.
 _FIXED = {
-    *("dataset", "manual_dir", "data_dir", "monitor", "unseen_dev"),
+    *("dataset", "manual_dir", "data_dir", "teacher", "teacher_budget", "monitor", "unseen_dev"),
     *("name", "tfds", "test_tfds", "train", "dev", "test", "split"),
     *("format", "encoding", "token_column", "tag_column", "relabel", "annotates"),
 }
@@ -148,6 +149,9 @@ class Request:
             raise UserError(_NOTHING_TO_SEARCH)
         # What the data and the hub decide for one run stays so for all, and for best.flags.
         decided = {name: value_of(summary.resolved, name) for name in _DECIDED}
+        decided |= summary.resolved.chosen
+        if "unit" in varied:  # What was chosen for words would not suit characters.
+            decided |= {name: value_of(self.base, name) for name in _FOR_WORDS}
         if "epochs" in varied:  # As where --epochs is given.
             decided["passes"] = value_of(self.base, "passes")
         base, start = self.base.replace(**decided), {}

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from tfmtmd.model.inputs.pretrained import VectorFile
+from tfmtmd.model.inputs.pretrained import VectorSource
 from tfmtmd.model.settings import ModelSettings
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.units import Units
@@ -38,7 +38,7 @@ class Context:
         rules: How text becomes units.
         counts: How often the training text has each normalised unit.
         chunks: Goes through the training text once more.
-        vectors: The file of `--embeddings`, which is open since it decides other settings.
+        vectors: What `--embeddings` names, which is open since it decides other settings.
         seed: The run's.
     """
 
@@ -46,7 +46,7 @@ class Context:
     rules: TextRules
     counts: collections.Counter[str]
     chunks: Callable[[], Iterable[Units]]
-    vectors: VectorFile | None = None
+    vectors: VectorSource | None = None
     seed: int = 0
 
 

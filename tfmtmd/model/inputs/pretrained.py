@@ -17,22 +17,18 @@ _log = logging.getLogger(__name__)
 _NAMES = {("char", 1): "one character", ("char", 2): "two characters", ("word", 1): "one token"}
 
 
-class VectorFile:
-    """A file that is read once, keeping only what the model takes from it.
+class VectorSource:
+    """What `--embeddings` names.
 
     Attributes:
-        path: As the user named it.
+        path: As the user named it, with the commit if it is from the hub.
         dim: The size of its vectors.
-        is_lower_case: Whether its first words have cased letters, and no capital among them.
+        is_lower_case: Whether it knows words in lower case only.
     """
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        blocks = read_blocks(path)
-        first = next(blocks)
-        self._blocks = itertools.chain([first], blocks)
-        self.dim = first.dim
-        self.is_lower_case = "".join(filter(str.isalpha, first.words)).islower()
+    path: str
+    dim: int
+    is_lower_case: bool
 
     def check_size(self, continued: int) -> None:
         """Refuses vectors that are not of the size that the model of `--init_from` reads."""
@@ -47,21 +43,39 @@ class VectorFile:
     ) -> dict[str, np.ndarray]:
         """Returns vectors by normalised key: of all that training sees, and of some others.
 
-        A word that the file has in lower case only takes that vector.
-
         Args:
             rules: The model's rules.
             seen: The keys in the training text.
             width: How many units make a key: 1, or 2 for bigrams.
-            limit: How many other keys to keep, from the top of the file.
+            limit: How many other keys to keep, the most useful first.
         """
+        raise NotImplementedError
+
+
+class VectorFile(VectorSource):
+    """A file that is read once, keeping only what the model takes from it."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        blocks = read_blocks(path)
+        first = next(blocks)
+        self._blocks = itertools.chain([first], blocks)
+        self.dim = first.dim
+        self.is_lower_case = "".join(filter(str.isalpha, first.words)).islower()
+
+    def select(
+        self, rules: TextRules, seen: Collection[str], width: int, limit: int
+    ) -> dict[str, np.ndarray]:
+        """Takes others from the top. A word that it has in lower case only takes that vector."""
         stand_ins = {key.lower() for key in seen} if rules.unit == "word" else set()
         kept: dict[str, np.ndarray] = {}
         spare: dict[str, np.ndarray] = {}
         left_out: collections.Counter[str] = collections.Counter()
         room = limit
         for block in self._blocks:
-            for key, vector in zip(_keys(block.words, rules, width), block.matrix, strict=True):
+            for key, vector in zip(
+                lookup_keys(block.words, rules, width), block.matrix, strict=True
+            ):
                 if key is None:
                     left_out[f"are not {_NAMES[rules.unit, width]}"] += 1
                 elif key in kept:
@@ -90,7 +104,7 @@ class VectorFile:
         return kept
 
 
-def _keys(words: Sequence[str], rules: TextRules, width: int) -> Iterator[str | None]:
+def lookup_keys(words: Sequence[str], rules: TextRules, width: int) -> Iterator[str | None]:
     """Yields the key that the model looks each word up by, or None if it never would."""
     tokenizer = Tokenizer(rules)
     for key, count in zip(

@@ -38,6 +38,7 @@ class TransformerEncoder(Encoder):
             own["frozen_layers"],
             (pieces["first"], pieces["last"]),
         )
+        self._reads_first = own["pooling"] == "first"
         self._room = own["architecture"]["max_length"] - len(self._specials)
         self._overlap = self._room // 4
         self._stride = self._room - self._overlap
@@ -129,6 +130,8 @@ class TransformerEncoder(Encoder):
         best = (slots - self._overlap // 2) // self._stride
         best = tf.minimum(tf.maximum(best, 0), self._window_count(totals) - 1)
         speaks = tf.reshape(tf.equal(best, windows[:, None]), [batch, -1, 1])
+        if self._reads_first:
+            counts, ends = tf.minimum(counts, 1), tf.minimum(ends, firsts + 1)
         read = (tf.minimum(firsts, ends - 1) <= flat) & (flat < ends) & speaks
         shares = tf.cast(read, tf.float32) / tf.cast(tf.maximum(counts, 1), tf.float32)[:, None]
         return tf.matmul(shares, tf.cast(states, tf.float32), transpose_a=True)

@@ -45,8 +45,8 @@ class PiecesLayer(InputLayer):
             kind = f"{parts[2]} with added tokens" if stored["added_tokens"] else parts[2]
             raise UserError(
                 f"The model's tokenizer is {kind}, and only BERT's WordPiece can run in TF "
-                "Serving. Export a model of the BERT or DistilBERT family, or teach a BiLSTM: tag "
-                "raw text with this model, and train on the output."
+                "Serving. Export a model of the BERT or DistilBERT family, or teach a BiLSTM: "
+                "train with this model as --teacher, and raw text as unlabelled= in --dataset."
             )
         pieces = {index: piece for piece, index in stored["model"]["vocab"].items()}
         return [pieces.get(index, f" {index}") for index in range(max(pieces) + 1)]

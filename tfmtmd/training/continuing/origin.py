@@ -146,7 +146,9 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
     return dataclasses.replace(Settings.create(**values), given=frozenset(given))
 
 
-def check_spared(init_from: str | None, flag: str, folder: files.Place, *emptied: str) -> None:
+def check_spared(
+    init_from: str | None, flag: str, folder: files.Place, *emptied: str, named: str = "--init_from"
+) -> None:
     """Refuses to work in a folder where that could replace or delete the model of `--init_from`.
 
     Args:
@@ -154,6 +156,7 @@ def check_spared(init_from: str | None, flag: str, folder: files.Place, *emptied
         flag: The flag that names `folder`.
         folder: Where files will be replaced.
         *emptied: Its subfolders that may be deleted whole.
+        named: The flag that names the model.
     """
     if not init_from:
         return
@@ -164,7 +167,7 @@ def check_spared(init_from: str | None, flag: str, folder: files.Place, *emptied
     for home in homes:
         if _same(home, folder) or any(_within(home, folder / name) for name in emptied):
             raise UserError(
-                f"{flag}={folder} holds the model of --init_from={init_from}, which must stay as "
+                f"{flag}={folder} holds the model of {named}={init_from}, which must stay as "
                 f"it is. Name another {flag}."
             )
 

@@ -10,6 +10,7 @@ def open_corpus(
     data_dir: str | None = None,
     tested: bool = True,
     labels_texts: bool | None = False,
+    has_teacher: bool = False,
 ) -> Corpus:
     """Returns a dataset's splits, with the TFDS builders that it names prepared in `data_dir`."""
 
@@ -18,4 +19,4 @@ def open_corpus(
 
         return BuiltCorpus(name, manual_dir, data_dir)
 
-    return Corpus(spec, builder, tested, labels_texts)
+    return Corpus(spec, builder, tested, labels_texts, has_teacher)

@@ -32,7 +32,7 @@ class TrainingSet:
         make_target: Says what their labels mean, once those of a batch are padded with zeros.
         route: The projection and the CRF that it trains.
         lr: How fast.
-        sample: The share of it that an epoch draws.
+        sample: The share of it that an epoch draws; above 1, it is repeated.
     """
 
     name: str
@@ -84,7 +84,7 @@ def draw_epoch(
     timed = []
     for index, each in enumerate(training_sets):
         order = random.permutation(len(each.examples))
-        drawn = [each.examples[i] for i in order[: each.epoch_size]]
+        drawn = [each.examples[i] for i in np.resize(order, each.epoch_size).tolist()]
         batches = list(_batch(drawn, batch_size, steps))
         for place, choice in enumerate(random.permutation(len(batches))):
             ids, labels, lengths = batches[choice]

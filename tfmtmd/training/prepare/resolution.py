@@ -12,7 +12,7 @@ from tfmtmd.errors import UserError
 from tfmtmd.layers import addons
 from tfmtmd.model.encoders import EncoderConfig, encoder_class
 from tfmtmd.model.inputs import INPUTS
-from tfmtmd.model.inputs.pretrained import VectorFile
+from tfmtmd.model.inputs.pretrained import VectorSource
 from tfmtmd.model.inputs.vectors import Embedding
 from tfmtmd.model.settings import ModelSettings
 from tfmtmd.network import precision
@@ -21,7 +21,8 @@ from tfmtmd.text.flattening import cuts_word
 from tfmtmd.text.rules import FOLDS
 from tfmtmd.text.spaces import is_spaced
 from tfmtmd.training.distribute.strategies import distribution
-from tfmtmd.training.settings import HardwareSettings, OptimizationSettings, Settings
+from tfmtmd.training.prepare.defaults import adapted
+from tfmtmd.training.settings import HardwareSettings, Settings
 
 _log = logging.getLogger(__name__)
 
@@ -34,49 +35,46 @@ _UNITS_WORTH_COMPILING = {"kernels": 2_000_000, "graph": 10_000_000}
 _WORK_WORTH_COMPILING_THE_OPTIMIZER = 1e10  # About fifty steps of BERT base.
 
 
-def resolve(settings: Settings, corpora: Sequence[Corpus], vectors: VectorFile | None) -> Settings:
-    """Returns the settings with no "auto" left. `vectors` is the file of `--embeddings`."""
-    encoder = encoder_class(settings.model.encoder)
-    model = _model(encoder.resolve(settings.model), corpora, vectors)
-    optimization = _scheduled(settings, encoder, corpora)
-    monitored = min(settings.dataset, key=lambda spec: spec.name != optimization.monitor)
+def resolve(
+    settings: Settings, corpora: Sequence[Corpus], vectors: VectorSource | None
+) -> Settings:
+    """Returns the settings with no "auto" left. `vectors` are those of `--embeddings`."""
+    encoder, unit = encoder_class(settings.model.encoder), unit_of(settings.model, corpora)
+    settings = adapted(settings, corpora, unit)
+    model, optimization = (
+        _model(encoder.resolve(settings.model), unit, vectors),
+        settings.optimization,
+    )
     size = sum(c.spec.sample * sum(len(s.tokens or s.text) for s in c.train) for c in corpora)
     lr = optimization.lr or _LEARNING_RATES[optimization.optimizer]
     units = size * optimization.epochs * optimization.passes
     hardware = _hardware(settings.hardware, encoder.name, model.hidden_dim, units)
-    return Settings(
-        settings.data,
-        dataclasses.replace(model, default_domain=model.default_domain or monitored.domain),
-        dataclasses.replace(optimization, lr=lr),
-        dataclasses.replace(hardware, precision=_precision(hardware, encoder, model.hidden_dim)),
+    return dataclasses.replace(
+        settings,
+        model=dataclasses.replace(
+            model, default_domain=model.default_domain or settings.monitored.domain
+        ),
+        optimization=dataclasses.replace(optimization, lr=lr),
+        hardware=dataclasses.replace(
+            hardware, precision=_precision(hardware, encoder, model.hidden_dim)
+        ),
     )
 
 
-def _scheduled(
-    settings: Settings, encoder: type[EncoderConfig], corpora: Sequence[Corpus]
-) -> OptimizationSettings:
-    """Lets the size of the data decide what the encoder leaves to it, and the user did not give."""
-    if settings.given is None:
-        return settings.optimization
-    schedule = encoder.schedule(max(sum(c.spec.sample * len(c.train) for c in corpora), 1))
-    given = settings.given | ({"passes"} if "epochs" in settings.given else set())
-    if chosen := {name: value for name, value in schedule.items() if name not in given}:
-        _log.info("To suit the data: %s.", " ".join(f"--{k}={v}" for k, v in chosen.items()))
-    return settings.replace(**chosen).optimization
+def unit_of(settings: ModelSettings, corpora: Sequence[Corpus]) -> str:
+    """Returns "word" or "char"."""
+    in_words = settings.unit == "auto" and all(map(_suits_words, corpora))
+    return _chosen(settings.unit, "word" if in_words else "char")
 
 
 def _chosen(value: str, automatic: str) -> str:
     return automatic if value == "auto" else value
 
 
-def _model(
-    settings: ModelSettings, corpora: Sequence[Corpus], vectors: VectorFile | None
-) -> ModelSettings:
+def _model(settings: ModelSettings, unit: str, vectors: VectorSource | None) -> ModelSettings:
     extras = [name for name, kind in INPUTS.items() if not kind.flag]
     for name in set(settings.extra_input).difference(extras):
         raise errors.unknown("--extra_input", name, extras or ["none, as no code has declared one"])
-    in_words = settings.unit == "auto" and all(map(_suits_words, corpora))
-    unit = _chosen(settings.unit, "word" if in_words else "char")
     kinds = encoder_class(settings.encoder).inputs(settings)
     for kind in kinds:
         if kind.unit not in (None, unit):
@@ -95,6 +93,7 @@ def _model(
     return dataclasses.replace(
         settings,
         unit=unit,
+        embeddings=vectors.path if vectors else None,
         normalize=_chosen(settings.normalize, ",".join(FOLDS) if folds_case else "width,digits"),
         embedding_dim=dim if Embedding in kinds else None,
     )
@@ -152,7 +151,8 @@ def _suits_words(corpus: Corpus) -> bool:
         return False
     diagnostics = corpus.diagnostics.get(corpus.spec.source("train"))
     has_tokens = all(sentence.tokens for sentence in sentences)
-    if has_tokens or not (corpus.spec.tfds or (diagnostics and diagnostics.spans)):
+    has_offsets = corpus.spec.tfds or not corpus.has_labels or (diagnostics and diagnostics.spans)
+    if has_tokens or not has_offsets:
         return has_tokens  # Its format has settled what a unit is.
     cuts = [cuts_word(s.text, a) or cuts_word(s.text, b) for s in sentences for a, b, _ in s.spans]
     if sum(cuts) <= _MOST_CUT_SPANS * len(cuts):

@@ -84,7 +84,8 @@ class Engine(NamedTuple):
             states = encoder.encode_packed(vectors, lengths, **noise)
             scores = model.scores(encoder.state_dropout(states, training=True), domain, self.head)
         chain = {name: weights.pop(name) for name in (f"crf_{self.head}/{k}" for k in _CHAIN)}
-        in_kernel = self.hardware.crf == "native" and self.target.kernel
+        in_addons = self.hardware.crf == "addons" and self.target.has_addons
+        in_kernel = self.target.kernel and not in_addons
         run = self._kernel_loss if in_kernel else self._padded_loss
         total, d_scores, d_chain = run(chain, scores, live, labels, lengths)
         return total, _in_order(chain, d_chain) | tape.gradient(scores, weights, d_scores)
