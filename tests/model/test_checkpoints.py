@@ -152,7 +152,11 @@ def hub(tmp_path, monkeypatch):
             raise huggingface_hub.errors.LocalEntryNotFoundError("No connection.\nMore.")
         return str(state.folder)
 
+    def hf_hub_download(name, file, **options):
+        return f"{snapshot_download(name, allow_patterns=[file], **options)}/{file}"
+
     monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot_download)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", hf_hub_download)
     monkeypatch.chdir(tmp_path)
     return state
 

@@ -354,8 +354,10 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     import huggingface_hub
 
     def snapshot(**options: Any) -> Path:
-        options |= {"revision": revision, "allow_patterns": patterns}
-        return Path(huggingface_hub.snapshot_download(name, **options))
+        options["revision"] = revision
+        if patterns == [_CONFIG]:  # One request gives the file and its commit.
+            return Path(huggingface_hub.hf_hub_download(name, _CONFIG, **options)).parent
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=patterns, **options))
 
     def cached() -> Path | None:
         """Another program may have fetched only some of the files."""
