@@ -10,13 +10,13 @@ import tensorflow as tf
 
 from tfmtmd.model.checkpoints import ACTIVATIONS, Architecture, Checkpoint
 
-_ACTIVATIONS = (
-    lambda values: (
-        0.5 * values * (1 + tf.math.erf(values * 0.5**0.5))
-    ),  # Keras's has a slower erfc.
-    functools.partial(tf.nn.gelu, approximate=True),
-    tf.nn.relu,
-)
+
+def _gelu(values: tf.Tensor) -> tf.Tensor:
+    """`tf.nn.gelu` takes erfc, which is slower."""
+    return 0.5 * values * (1 + tf.math.erf(values * 0.5**0.5))
+
+
+_ACTIVATIONS = _gelu, functools.partial(tf.nn.gelu, approximate=True), tf.nn.relu
 _MASKED = -3e4  # Within the range of float16.
 _TRAINING_ROWS = 32  # oneDNN compiles a kernel for each number of rows, and keeps them all.
 

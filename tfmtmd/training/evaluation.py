@@ -124,7 +124,7 @@ def _split(corpus: Corpus, split: str) -> list[Sentence]:
 
 def _unseen(corpus: Corpus, split: str) -> list[Sentence]:
     name, sentences = corpus.spec.name, getattr(corpus, split)
-    if not (corpus.spec.train or corpus.spec.tfds):
+    if not corpus.has_labels:
         raise UserError(f"--unseen needs the training set of {name}. Add train= to its --dataset.")
     if not (unseen := corpus.unseen(sentences)):
         raise UserError(f"Every {split} sentence of {name} occurs in training. Drop --unseen.")

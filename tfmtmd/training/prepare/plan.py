@@ -97,8 +97,8 @@ class Plan:
 def make_plan(settings: Settings, tested: bool = True, corpora: list[Corpus] | None = None) -> Plan:
     """Reads the training data. Every error in it surfaces here, before a folder is touched.
 
-    A run that is not `tested` never reads its test data. One whose teacher is a model brings its
-    own `corpora`.
+    A run that is not `tested` reads its test data only to keep it out of a teacher's file. One
+    whose teacher is a model brings its own `corpora`.
     """
     data, model = settings.data, settings.model
     if not corpora and data.teacher and not is_file(data.teacher):

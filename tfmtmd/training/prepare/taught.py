@@ -79,7 +79,7 @@ def label_map(
     kin = [c for c in corpora if c is corpus or (shares and c.spec.task == spec.task)]
     ours = labels_of(itertools.chain.from_iterable(each.labelled("train") for each in kin))
     own = labels_of(corpus.labelled("train"))
-    for split in SPLITS:
+    for split in SPLITS:  # Reading a split shows which rules fit it.
         corpus.labelled(split)
     corpus.relabeller.check({*theirs, *tags})
     return LabelMap.between(theirs, own, ours, spec.relabelling, spec.name)
