@@ -45,8 +45,8 @@ def read(data: Data, *, task: str | None = None, **keys: Any) -> list[Example]:
     Args:
         data: A path, or else `(text, spans)` pairs or dicts as in a JSON Lines file.
         task: Where spans name their task, as in the output of `tfmtmd.tag`, the one to read.
-        **keys: `format`, `encoding`, `token_column`, `tag_column`, `relabel` and `annotates`, as
-            in a `Dataset`.
+        **keys: `format`, `encoding`, `token_column`, `tag_column`, `offsets`, `depth`, `relabel`
+            and `annotates`, as in a `Dataset`.
 
     Raises:
         UserError: The data cannot be read. The message says where, and why.

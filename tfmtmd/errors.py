@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 _FLAG = re.compile(r"""(?<![\w'"/-])--([a-z]\w+)(?:=(\S*?)(?=[.,;:)]*(?:\s|$)))?""")
 _PHRASES = {
-    "--encoding=gbk, or encoding=gbk in a --dataset": "encoding='gbk'",
+    "--encoding=NAME, or encoding=NAME in a --dataset": "encoding=NAME",
     "Run tag with --task or, if the file is in a --dataset, name one there with": "Name one with",
     "take it back with --tpu=": "leave it out",
     "give them in --dataset": "name the numbers",

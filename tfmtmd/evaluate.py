@@ -18,7 +18,7 @@ from absl import flags
 from tfmtmd.cli import command, settings_flags
 from tfmtmd.corpus import partial
 from tfmtmd.corpus.dataset import Dataset
-from tfmtmd.corpus.formats import FORMATS
+from tfmtmd.corpus.formats import FORMATS, counting
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
 from tfmtmd.io.lines import read_lines
@@ -28,7 +28,7 @@ from tfmtmd.scoring.outcome import Outcome
 from tfmtmd.scoring.tables import metrics_table, score_table
 
 _MODEL_FLAGS = ("model_dir", "baseline", "dataset", "split", "unseen", "manual_dir", "data_dir")
-_FILE_FLAGS = ("predicted", "gold", "strict", "format", "annotates")
+_FILE_FLAGS = ("predicted", "gold", "strict", "format", "annotates", "offsets")
 
 
 def _define_flags(values: flags.FlagValues) -> None:
@@ -51,6 +51,15 @@ def _define_flags(values: flags.FlagValues) -> None:
         "annotates", None, "The only labels that --gold looked for, such as PER,LOC.", values
     )
     flags.DEFINE_enum("format", None, FORMATS, "Both files' format; by default detected.", values)
+    flags.DEFINE_enum(
+        "offsets", None, list(counting.NAMED), "How --gold counts them, as for a dataset.", values
+    )
+    flags.DEFINE_boolean(
+        "all_levels",
+        False,
+        "Score the tasks that share a text together, against all levels of nested spans.",
+        values,
+    )
     flags.DEFINE_string("encoding", None, "The encoding of all three files.", values)
     flags.DEFINE_string("words", None, "The training words, one a line, for OOV recall.", values)
     flags.DEFINE_boolean("json", False, "Print JSON instead of a table.", values)
@@ -69,6 +78,8 @@ def _evaluate(values: flags.FlagValues) -> None:
         )
     if not for_model and not for_files:
         raise UserError("Give --model_dir to score a model, or --predicted to score a file.")
+    if values.all_levels and (values.report or (for_files and not values.gold)):
+        raise UserError("--all_levels needs a model or --gold, and gives no --report.")
     _check_report(values.report, [values.gold, values.predicted, values.words])
     words = None
     if values.words:
@@ -87,6 +98,8 @@ def _score_files(values: flags.FlagValues, words: set[str] | None) -> str:
         encoding=values.encoding,
         known_words=words,
         annotates=None if named is None else partial.parse_labels(named, "--annotates"),
+        counting=values.offsets,
+        all_levels=values.all_levels,
     )
     mode = "strict" if values.strict else "conlleval"
     name = f"all ({mode} mode)"
@@ -115,7 +128,10 @@ def _score_model(values: flags.FlagValues, words: set[str] | None) -> str:
     specs = [corpus.spec for corpus in corpora]
     _check_report(values.report, [path for spec in specs for path in spec.files])
     options = {"words": words, "unseen": values.unseen, "probabilities": bool(values.report)}
-    outcomes = {c.spec.name: evaluator.outcome(c, split, **options) for c in corpora}
+    if values.all_levels:
+        outcomes = evaluator.nested_outcomes(corpora, split, values.unseen)
+    else:
+        outcomes = {c.spec.name: evaluator.outcome(c, split, **options) for c in corpora}
     if values.report:
         _report_model(values, specs, outcomes)
     metrics = {"datasets": {name: {split: its.to_json()} for name, its in outcomes.items()}}

@@ -75,10 +75,18 @@ class Builder(SpanBuilder):
         _log.info("%s, terms: %s.", source, ", ".join(f"{n} {what}" for what, n in counts.items()))
         return abstracts.by_splits(flat, splits, source)
 
+    def level(self, text: str, nested: Sequence[Span], depth: int) -> tuple[Span, ...]:
+        """Returns the stored `terms` at one depth. Those for scoring all levels are not widened."""
+        spans = flattening.at_depth(dict.fromkeys(self._typed(nested)), depth)
+        return spans if depth == flattening.ALL_LEVELS else flattening.whole_words(text, spans)
+
+    def _typed(self, nested: Sequence[Span]) -> list[Span]:
+        return [term._replace(label=label) for term in nested if (label := self._type(term.label))]
+
     def _flatten(
         self, text: str, nested: Sequence[Span], counts: collections.Counter[str]
     ) -> Annotated:
-        typed = [term._replace(label=label) for term in nested if (label := self._type(term.label))]
+        typed = self._typed(nested)
         outer = flattening.outermost(typed)
         spans = flattening.whole_words(text, outer)
         counts["in all"] += len(nested)

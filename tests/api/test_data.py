@@ -126,7 +126,7 @@ def test_a_keyword_that_cannot_apply_is_refused(write):
     ],
 )
 def test_a_readers_advice_names_no_flag(write, content):
-    with pytest.raises(UserError, match=r"relabel=|task=|tag_column=|encoding='gbk'") as caught:
+    with pytest.raises(UserError, match=r"relabel=|task=|tag_column=|encoding=NAME") as caught:
         tfmtmd.read(write(content, "gbk"))
     assert "--" not in str(caught.value)
     assert len(caught.traceback) < 5

@@ -1,9 +1,13 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from tfmtmd.corpus import formats
 from tfmtmd.corpus.diagnostics import ReaderOptions
+
+CASES = Path(__file__).with_name("cases")
+"""Model-written files, each in the shape of a real tool's."""
 
 
 @pytest.fixture

@@ -166,10 +166,9 @@ def test_segmentations_are_recognised(read, content, words):
         (CLEAN.replace("is\tO", "is\t0"), "line 2: '0' is not a BIO tag"),
         (CLEAN.replace("I-PER", "I-"), "line 7: 'I-' is not a BIO tag"),
         (CLEAN.encode("utf-16-le"), "line 1: a NUL character"),
-        ("a 0\nb 0\nc 0\nOslo B-LOC\n", "line 1: '0' is not a BIO tag"),
         ("我 1\n爱 0\n", "numbers for tags"),
         ("O\twhat\nB-LOC\tOslo\n", "tags in column 1.*token_column="),
-        ("我 爱 京\tO O B-LOC\n", "several tags in one cell"),
+        ("我 爱\tO O B-LOC O\n", "2 token.*several tags in one cell"),
         ("John_NNP went_VBD\n,/, ./.\n", "is not a word with its tag"),
         (
             "今天下雨了我不想出去\n明天天气好 我们去公园\n后天怎么样还不知道\n",
@@ -217,16 +216,11 @@ def test_a_character_file_with_some_words_gains_no_spaces(read):
     assert read(rows)[0].text == "他买iPhone于08年……"
 
 
-def test_a_spaced_script_is_segmented_only_with_a_warning(read, caplog):
-    assert read("it rains\nso we stay in\nall day long\n")[0].mentions() == ["it", "rains"]
-    assert "format=segmented" in caplog.text
-
-
 def test_a_new_format_is_a_line_in_the_table(tmp_path, monkeypatch):
-    def parse(lines, options, diagnostics):
-        return [Sentence.from_words(line.split("~")) for line in lines if line]
+    def parse(file):
+        return [Sentence.from_words(line.split("~")) for line in file.lines if line]
 
-    reader = formats.Reader(parse, matches=lambda lines, options: "~" in lines[0])
+    reader = formats.Reader(parse, matches=lambda file: "~" in file.sample[0])
     monkeypatch.setitem(formats.READERS, "tildes", reader)
     (tmp_path / "data").write_text("下雨~了\n", "utf-8")
     for format in (None, "tildes"):

@@ -6,11 +6,16 @@ import random
 import re
 
 from tests.corpus import writers
+from tests.corpus.conftest import CASES
 from tfmtmd import UserError
 from tfmtmd.corpus import formats
 from tfmtmd.corpus.diagnostics import ReaderOptions
+from tfmtmd.corpus.formats import counting
 from tfmtmd.corpus.formats.table import join_tokens
+from tfmtmd.corpus.wordlist import read_word_list
+from tfmtmd.dictionary.entries import read_entries
 from tfmtmd.text.spans import Span
+from tfmtmd.text.tagset import Tagset
 
 SENTENCES = [
     join_tokens(["😀", "Edvard", "Munch", ","], [Span(1, 3, "PER")], characters=False),
@@ -40,6 +45,9 @@ JSON_VALUE = re.compile(r'"[^"]*"(?!:)|\d+|\[[^][]*\]|\{[^{}]*\}')
 
 
 def damaged(text, chance):
+    if isinstance(text, bytes):
+        at = chance.randrange(len(text))
+        return text[:at] + chance.randbytes(1) + text[at + chance.choice([1, 1, 1, 9, len(text)]) :]
     for _ in range(chance.randrange(1, 4)):
         start = chance.randrange(len(text) + 1)
         end = start + chance.choice([0, 0, 1, 1, 5, 40, len(text)])
@@ -58,6 +66,7 @@ def test_damage_ends_in_sound_sentences_or_a_clean_error(tmp_path):
     chance = random.Random(0)
     text, annotations = writers.brat(SENTENCES)
     seeds = [annotations, "今天 下雨\n", *(write(SENTENCES) for write in writers.FORMATS.values())]
+    seeds += [write(SENTENCES) for write in (*writers.BINARY.values(), writers.docbin)]
     path, read = tmp_path / "a.ann", 0
     rounds = int(os.environ.get("FUZZ_ROUNDS", 1500))
     for seed in itertools.islice(itertools.cycle(seeds), rounds):
@@ -66,7 +75,11 @@ def test_damage_ends_in_sound_sentences_or_a_clean_error(tmp_path):
         if seed is annotations:
             (tmp_path / "a.txt").write_bytes(chance.choice([text.encode(), damaged(text, chance)]))
         format = chance.choice([None] * 24 + list(formats.FORMATS))
-        options = ReaderOptions(format, None, chance.choice(COLUMNS), chance.choice(COLUMNS))
+        options = ReaderOptions(
+            *(format, None, chance.choice(COLUMNS), chance.choice(COLUMNS)),
+            offsets=chance.choice([None] * 24 + list(counting.NAMED)),
+            depth=chance.choice([1] * 12 + [2]),
+        )
         try:
             sentences, diagnostics = formats.read(path, options)
         except UserError as error:
@@ -80,3 +93,20 @@ def test_damage_ends_in_sound_sentences_or_a_clean_error(tmp_path):
                 assert all(span.start < span.end and span.label for span in sentence.spans)
         assert str(tmp_path) in message
     assert 0.05 * rounds < read < 0.95 * rounds
+
+
+def test_a_damaged_list_gives_phrases_or_a_clean_error(tmp_path):
+    chance, path = random.Random(0), tmp_path / "list"
+    seeds = [file.read_text("utf-8") for file in sorted((CASES / "lists").iterdir())]
+    seeds += ["word,count\nNew York,7\n", "花/n 开/v\n云计算 5 n\n", '{"LOC": ["Oslo"], "a": 3}']
+    tagsets = {"seg": [Tagset(("word",), tiles=True)], "ner": [Tagset(("LOC", "ORG"))]}
+    readers = [read_word_list, lambda name: [entry[1:] for entry in read_entries(name, tagsets)]]
+    for seed in itertools.islice(itertools.cycle(seeds), int(os.environ.get("FUZZ_ROUNDS", 1500))):
+        path.unlink(missing_ok=True)
+        path.write_bytes(damaged(seed, chance))
+        try:
+            entries, message = chance.choice(readers)(str(path)), str(path)
+        except UserError as error:
+            entries, message = [], str(error)
+        assert str(path) in message
+        assert all(entry[0].strip() for entry in entries)

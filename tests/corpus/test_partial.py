@@ -62,8 +62,8 @@ def test_in_offsets_it_gives_way_to_known_spans(read, tmp_path):
 
 
 def test_numbers_may_stand_among_it_or_for_it(read):
-    names = Relabelling.parse("0:O,1:B-LOC,2:?").tag_names
-    (sentence,), _ = read(rows("abcd", "10?2"), tag_names=names)
+    names = Relabelling.parse("0:O,1:B-LOC,2:?")
+    (sentence,), _ = read(rows("abcd", "10?2"), relabelling=names)
     assert (sentence.spans, sentence.unknown) == ((Span(0, 1, "LOC"),), (Unknown(2, 4),))
     with pytest.raises(UserError, match="numbers for tags"):
         read(rows("abcd", "10?2"))

@@ -11,7 +11,7 @@ from tests.corpus import writers
 from tfmtmd.corpus import formats
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice
 from tfmtmd.corpus.formats import offsets
-from tfmtmd.corpus.formats.offsets import Mark, Marked
+from tfmtmd.corpus.formats.counting import Mark, Marked
 from tfmtmd.corpus.formats.table import join_tokens
 from tfmtmd.text import schemes
 from tfmtmd.text.spans import Sentence, Span
@@ -59,13 +59,20 @@ def test_any_text_with_offsets_reads_back(path, drawn):
 
 @seeded
 @given(st.lists(WORDS, min_size=1, max_size=8), st.data())
-def test_any_tokens_with_tags_read_back(path, tokens, data):
-    tokens = ["Ask", "Edvard", "Munch", *tokens]
-    spans = [Span(a + 3, b + 3, x) for a, b, x in data.draw(spans_over(len(tokens) - 3))]
-    sentence = join_tokens(tokens, [Span(1, 3, "PER"), *spans], characters=False)
-    for name in sorted(writers.WITH_TAGS.keys() - {"word_tag"}):
-        path.write_bytes(writers.WITH_TAGS[name]([sentence] * 2).encode())
-        assert formats.read_file(path, **writers.CHOICES.get(name, {})) == [sentence] * 2, name
+def test_any_tokens_read_back(path, tokens, data):
+    tokens = ["Ask", "Edvard", "Munch", "about", "it", *tokens]
+    spans = [Span(a + 5, b + 5, x) for a, b, x in data.draw(spans_over(len(tokens) - 5))]
+    first = join_tokens(["We", "met", "Ada", "there"], [Span(2, 3, "PER")], characters=False)
+    sentences = [first, join_tokens(tokens, [Span(1, 3, "PER"), *spans], characters=False)]
+    for name, write in (writers.WITH_TAGS | writers.BINARY).items():
+        if name != "word_tag":
+            path.write_bytes(writers.as_bytes(write(sentences)))
+            assert formats.read_file(path, **writers.CHOICES.get(name, {})) == sentences, name
+    untokenised = [Sentence(each.text, each.spans) for each in sentences]
+    for name, write in (writers.ON_ONE_LINE | {"spacy": writers.docbin}).items():
+        if name not in ("boson", "yedda") or not {*"{}[]"} & {*sentences[1].text}:
+            path.write_bytes(writers.as_bytes(write(sentences)))
+            assert formats.read_file(path) == untokenised, name
 
 
 @seeded

@@ -1,5 +1,6 @@
 """What every format in `formats.READERS` must do. A new one needs a line in `FILES`."""
 
+import contextlib
 import re
 
 import pytest
@@ -28,7 +29,15 @@ FILES = {
     "doccano": (NAMES, {"data": writers.FORMATS["doccano"](NAMES)}),
     "brat": (NAMES, {"data.ann": ANNOTATIONS, "data.txt": TEXT}),
     "csv": (NAMES, {"data": writers.sheet(NAMES)}),
+    "text_rows": (NAMES, {"data": writers.as_csv(writers.entity_rows(NAMES))}),
+    "webanno": (NAMES, {"data": writers.webanno(NAMES)}),
+    "pubtator": (NAMES, {"data": writers.pubtator(NAMES)}),
+    "inline": (NAMES, {"data": writers.inline(NAMES)}),
+    "parquet": (NAMES, {"data": writers.parquet}),
+    "spacy": (NAMES, {"data": writers.docbin}),
 }
+BINARY = ("parquet", "spacy")  # Their files are written when they are needed.
+TEXTUAL = [name for name in formats.READERS if name not in BINARY]
 # What the others are recognised as, if they are not named.
 RECOGNISED_AS = {"doccano": "json", "words": None}
 
@@ -40,15 +49,16 @@ def format(request):
 
 @pytest.fixture
 def write(tmp_path, format):
-    def write(save=str.encode):
+    def write(save=writers.as_bytes):
         _, files = FILES[format]
         for name, content in files.items():
-            (tmp_path / name).write_bytes(save(content))
+            (tmp_path / name).write_bytes(save(content(NAMES) if callable(content) else content))
         return tmp_path / next(iter(files))
 
     return write
 
 
+@pytest.mark.parametrize("format", TEXTUAL)
 @pytest.mark.parametrize("saving", writers.SAVINGS)
 def test_the_sentences_are_the_same_however_the_file_is_saved(format, write, saving):
     path = write(writers.SAVINGS[saving])
@@ -58,6 +68,7 @@ def test_the_sentences_are_the_same_however_the_file_is_saved(format, write, sav
     assert {notice.name for notice in diagnostics.notices} <= {"RECOUNTED"}
 
 
+@pytest.mark.parametrize("format", TEXTUAL)
 def test_a_named_encoding_is_used_and_a_wrong_one_is_located(format, write):
     path = write(lambda text: text.encode("gb18030"))
     assert formats.read_file(path, format=format, encoding="gb18030") == FILES[format][0]
@@ -90,3 +101,9 @@ def test_a_missing_file_is_refused_by_name(format, write):
     (path := write()).unlink()
     with pytest.raises(UserError, match=f"{re.escape(str(path))}: No such file"):
         formats.read_file(path, format=format)
+
+
+def test_half_a_file_is_refused_or_gives_less(format, write):
+    path = write(lambda content: (data := writers.as_bytes(content))[: len(data) // 2])
+    with contextlib.suppress(UserError):
+        assert formats.read_file(path, format=format) != FILES[format][0]

@@ -10,12 +10,13 @@ import pytest
 from tfmtmd import UserError
 from tfmtmd.corpus import formats
 from tfmtmd.corpus.diagnostics import ReaderOptions
+from tfmtmd.corpus.relabelling import Relabelling
 
 TEXT = "Ask Edvard Munch in Oslo"
 SPANS = {"text": TEXT, "spans": [[20, 24, "LOC"]]}
 TAGS = {"tokens": ["in", "Oslo"], "tags": ["O", "B-LOC"]}
 NUMBERS = {"tokens": ["in", "Oslo"], "ner_tags": [0, 1]}
-NAMES = {"0": "O", "1": "B-LOC"}
+NAMES = Relabelling.parse("0:O,1:B-LOC")
 
 
 def read(records, **options):
@@ -30,7 +31,7 @@ def read(records, **options):
         ([{"body": TEXT, "mine": SPANS["spans"]}], {"token_column": "body", "tag_column": "mine"}),
         ([TAGS, {"tokens": ["a", "b", "c"], "tags": ["I-PER", "O", "?"]}], {}),
         ([TAGS], {"format": "words"}),
-        ([NUMBERS], {"tag_names": NAMES}),
+        ([NUMBERS], {"relabelling": NAMES}),
     ],
 )
 def test_dicts_equal_the_lines_of_a_file(tmp_path, records, options):
@@ -52,7 +53,8 @@ def test_tuples_are_lists_and_numpy_integers_are_integers():
     assert read([types.MappingProxyType(record)])[0] == read([SPANS])[0]
     for tags in (np.arange(2), (np.int8(0), np.uint64(1))):
         assert (
-            read([{"tokens": ("in", "Oslo"), "tags": tags}], tag_names=NAMES)[0] == read([TAGS])[0]
+            read([{"tokens": ("in", "Oslo"), "tags": tags}], relabelling=NAMES)[0]
+            == read([TAGS])[0]
         )
 
 
@@ -98,7 +100,7 @@ def cyclic():
 )
 def test_an_error_names_the_example_by_its_index(good, bad, message):
     with pytest.raises(UserError, match=f"^train, example 3: .*{message}"):
-        read([good] * 3 + [bad], tag_names=NAMES)
+        read([good] * 3 + [bad], relabelling=NAMES)
 
 
 def test_no_examples_and_a_format_of_files_are_refused():

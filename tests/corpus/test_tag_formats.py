@@ -98,10 +98,12 @@ def test_conllu_has_named_columns_and_tags_in_misc(opened):
         ("word,tag\n" + ROWS.replace("is,O", "is,"), r"line 3: column 2 \(tag\) is empty"),
         ("word,tag\n?,B-LOC\n?,I-LOC\n?,O\n", "question marks.*CSV UTF-8"),
         ("text,label\nA fine film,positive\n", "whole texts.*export JSON"),
-        ("text,label\n去北京,\"[[1, 3, 'LOC']]\"\n", "several tags in one cell"),
         ("word,tag\n", "holds no sentences"),
         ("a/DT b/NN c/NN d/NN\ne/DT New York/NNP\n", "line 2: 'New' is not a word with its tag"),
-        (b"PK\x03\x04" + bytes(26) + b"[Content_Types].xml", "office document.*CSV"),
+        (
+            b"PK\x03\x04" + bytes(26) + b"[Content_Types].xml",
+            "office document, but no workbook.*CSV",
+        ),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(opened, content, message):

@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 
 
 def tagged(sentence):
@@ -120,6 +121,177 @@ def brat(sentences):
     return text, "".join(rows)
 
 
+def spacy_pair(n, s):
+    return [s.text, {"entities": [list(span) for span in s.spans]}]
+
+
+def ner_annotator(sentences):
+    return json.dumps(
+        {"classes": ["X"], "annotations": [*(spacy_pair(0, s) for s in sentences), None]}
+    )
+
+
+def spacy_python(sentences):
+    pairs = [(s.text, {"entities": list(map(tuple, s.spans))}) for s in sentences]
+    return "TRAIN_DATA = [\n" + "".join(f"    {pair!r},\n" for pair in pairs) + "]\n"
+
+
+def cluener(n, s):
+    label = {}
+    for (start, end, name), quote in zip(s.spans, s.mentions(), strict=True):
+        label.setdefault(name, {}).setdefault(quote, []).append([start, end - 1])
+    return {"text": s.text, "label": label}
+
+
+def cmeee(n, s):
+    spans = [
+        {"start_idx": a, "end_idx": b - 1, "type": x, "entity": s.text[a:b]} for a, b, x in s.spans
+    ]
+    return {"text": s.text, "entities": spans}
+
+
+def ccks(n, s):
+    spans = [{"label_type": x, "overlap": 0, "start_pos": a, "end_pos": b} for a, b, x in s.spans]
+    return {"originalText": s.text, "entities": spans}
+
+
+def dataturks(n, s):
+    points = [(x, {"start": a, "end": b - 1, "text": s.text[a:b]}) for a, b, x in s.spans]
+    return {"content": s.text, "annotation": [{"label": [x], "points": [p]} for x, p in points]}
+
+
+def gliner(n, s):
+    edges = s.tokens or [(at, at + 1) for at in range(len(s.text))]
+    starts, ends = ([edge[side] for edge in edges] for side in (0, 1))
+    spans = [[starts.index(a), ends.index(b), label] for a, b, label in s.spans]
+    return {"tokenized_text": [s.text[a:b] for a, b in edges], "ner": spans}
+
+
+def spacy_2(sentences):
+    tokens = ([{"orth": a, "tag": "X", "ner": b} for a, b in tagged(s)] for s in sentences)
+    return json.dumps([{"id": 0, "paragraphs": [{"sentences": [{"tokens": t} for t in tokens]}]}])
+
+
+def as_csv(rows, delimiter=","):
+    file = io.StringIO()
+    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return file.getvalue()
+
+
+def label_studio_csv(sentences):
+    rows = [
+        [n, n, json.dumps(regions(s)) * bool(s.spans), s.text] for n, s in enumerate(sentences, 1)
+    ]
+    return as_csv([["annotation_id", "id", "label", "text"], *rows])
+
+
+def label_studio_conll(sentences):
+    return "-DOCSTART- -X- O\n" + columns(sentences, " -X- _ ")
+
+
+def entity_rows(sentences):
+    yield ["文本", "实体", "开始", "结束", "类型"]
+    for s in sentences:
+        yield from [[s.text, s.text[a:b], a, b, x] for a, b, x in s.spans] or [[s.text, *[""] * 4]]
+
+
+def lists_in_cells(sentences):
+    rows = (map(list, zip(*tagged(s), strict=True)) for s in sentences)
+    return as_csv([["tokens", "ner_tags"], *rows])
+
+
+def pubtator(sentences):
+    def article(n, s):
+        mentions = (f"{n}\t{a}\t{b}\t{s.text[a:b]}\t{x}\t-1\n" for a, b, x in s.spans)
+        return f"{n}|t|{s.text}\n{n}|a|\n{''.join(mentions)}\n"
+
+    return "".join(article(*each) for each in enumerate(sentences, 1))
+
+
+def webanno(sentences, header=True):
+    def escaped(text):
+        return re.sub(r"[\\\[\]|_;*]|->", r"\\\g<0>", text)
+
+    lines, done = ["#FORMAT=WebAnno TSV 3.3", "#T_SP=custom.Name|kind", ""] * header, 0
+    for number, s in enumerate(sentences, 1):
+        lines += ["", f"#Text={escaped(s.text)}"] if header else [""]
+        for place, (a, b) in enumerate(s.tokens or [(at, at + 1) for at in range(len(s.text))], 1):
+            own = (
+                f"{escaped(x)}[{done + start + 1}]" for start, end, x in s.spans if start <= a < end
+            )
+            edges = f"{done + utf16(s, a)}-{done + utf16(s, b)}"
+            lines.append(f"{number}-{place}\t{edges}\t{escaped(s.text[a:b])}\t{next(own, '_')}\t")
+        done += utf16(s, len(s.text)) + 1
+    return "\n".join(lines) + "\n"
+
+
+def germeval(sentences):
+    def rows(sentence):
+        return "".join(f"{n}\t{a}\t{b}\tO\n" for n, (a, b) in enumerate(tagged(sentence), 1))
+
+    return "".join(f"#\ta source\t[2020-01-01]\t\n{rows(s)}\n" for s in sentences)
+
+
+def inline(sentences, style="{{{{{label}:{text}}}}}"):
+    def line(s):
+        text = s.text
+        for a, b, label in reversed(s.spans):
+            text = text[:a] + style.format(label=label, text=text[a:b]) + text[b:]
+        return f"{text}\n"
+
+    return "".join(map(line, sentences))
+
+
+def parquet(sentences):
+    import pyarrow.parquet
+
+    rows = [tagged(s) for s in sentences]
+    names = sorted({tag for row in rows for _, tag in row})
+    feature = {"_type": "Sequence", "feature": {"_type": "ClassLabel", "names": names}}
+    table = pyarrow.table(
+        {
+            "tokens": [[token for token, _ in row] for row in rows],
+            "ner_tags": [[names.index(tag) for _, tag in row] for row in rows],
+        },
+        metadata={"huggingface": json.dumps({"info": {"features": {"ner_tags": feature}}})},
+    )
+    pyarrow.parquet.write_table(table, file := io.BytesIO())
+    return file.getvalue()
+
+
+def docbin(sentences):
+    import spacy.tokens
+
+    docs = []
+    for s in sentences:
+        docs.append(spacy.tokens.Doc(spacy.vocab.Vocab(), list(s.text), [False] * len(s.text)))
+        docs[-1].set_ents([docs[-1].char_span(*span) for span in s.spans])
+    return spacy.tokens.DocBin(docs=docs).to_bytes()
+
+
+def workbook(*sheets):
+    """Takes the rows of each sheet."""
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for index, rows in enumerate(sheets):
+        page = book.create_sheet() if index else book.active
+        for row in rows:
+            page.append(row)
+        for cell in (cell for row in page for cell in row if cell.data_type in "fe"):
+            cell.data_type = "s"
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def xlsx(sentences):
+    return workbook([["word", "tag"], *(row for s in sentences for row in [*tagged(s), []])])
+
+
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
 WITH_OFFSETS = {
     "doccano": json_lines(doccano, ensure_ascii=False),
     "doccano with relations": json_lines(doccano_relations),
@@ -127,7 +299,26 @@ WITH_OFFSETS = {
     "tag": json_lines(tag_output, ensure_ascii=False),
     "label studio": json_array(label_studio),
     "json-min": json_array(json_min, indent=2, ensure_ascii=False),
+    "spacy's tuples": json_array(spacy_pair, indent=1),
+    "spacy's tuples by line": json_lines(spacy_pair),
+    "spacy's tuples in python": spacy_python,
+    "ner annotator": ner_annotator,
+    "cluener": json_lines(cluener),
+    "cmeee": json_array(cmeee),
+    "ccks": json_lines(ccks),
+    "dataturks": json_lines(dataturks),
 }
+# These have no way to write a line end in a text, or do not keep which kind it was.
+ON_ONE_LINE = {
+    "label studio's csv": label_studio_csv,
+    "a row for each entity": lambda sentences: as_csv(entity_rows(sentences)),
+    "pubtator": pubtator,
+    "webanno": webanno,
+    "webanno without its header": lambda sentences: webanno(sentences, header=False),
+    "boson": inline,
+    "yedda": lambda sentences: inline(sentences, "[@{text}#{label}*]"),
+}
+BINARY = {"parquet": parquet, "xlsx": xlsx}
 WITH_TAGS = {
     "tabs": columns,
     "spaces": lambda sentences: columns(sentences, " "),
@@ -135,13 +326,20 @@ WITH_TAGS = {
     "word/tag": word_tag,
     "word_tag": lambda sentences: word_tag(sentences, "_"),
     "tokens": json_lines(tokens_and_tags),
+    "gliner": json_array(gliner),
+    "spacy 2": spacy_2,
+    "germeval": germeval,
+    "label studio's conll": label_studio_conll,
+    "wikiann": lambda sentences: re.sub(r"(?m)^(?=.)", "en:", columns(sentences)),
+    "word|pos|tag": lambda sentences: word_tag(sentences, "|NN|"),
+    "lists in cells": lists_in_cells,
     "csv": sheet,
     "csv without a header": lambda sentences: sheet(sentences, header=False),
     "csv with ids": lambda sentences: sheet(sentences, ";", ids="first", quoting=csv.QUOTE_ALL),
     "tsv": lambda sentences: sheet(sentences, "\t"),
     "tsv with ids alone": lambda sentences: sheet(sentences, "\t", header=False, ids="all"),
 }
-FORMATS = WITH_OFFSETS | WITH_TAGS
+FORMATS = WITH_OFFSETS | ON_ONE_LINE | WITH_TAGS
 CHOICES = {"conllu": {"tag_column": "NER"}}
 
 SAVINGS = {

@@ -1,11 +1,15 @@
 """GENIA and JNLPBA on tiny files that have their quirks."""
 
+import json
+
 import pytest
 
 from tests import support
 from tests.datasets.support import packed
+from tfmtmd import evaluate, train
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.errors import UserError
+from tfmtmd.training.prepare import open_corpus
 from tfmtmd.training.prepare.plan import make_plan
 
 XML = "genia/GENIAcorpus3.02.xml"
@@ -75,6 +79,26 @@ def test_genia_flattens_its_terms_and_keeps_them_all(put, examples, config, expe
         ("Q", ""),
         ("Zo", "RNA_molecule"),
     ]
+
+
+def test_genia_has_an_inner_level_and_all_are_scored_together(put, manual, tmp_path, capsys):
+    put(xml(), XML)
+    places = [
+        f"--manual_dir={manual}",
+        f"--data_dir={tmp_path}/tfds",
+        f"--model_dir={tmp_path}/run",
+    ]
+    outer, inner = (f"task={task},domain=bio,tfds=genia/five" for task in ("ner", "inner"))
+    corpus = open_corpus(Dataset.parse(f"{inner},depth=2"), manual, tmp_path / "tfds")
+    assert corpus.test[0].mentions() == ["Zö-1"]
+
+    recipe = ["--epochs=12", "--lr=0.03", "--crf=native", "--hidden_dim=16", "--nochar_encoder"]
+    assert not train.main([*places, *recipe, f"--dataset={outer}", f"--dataset={inner},depth=2"])
+    capsys.readouterr()
+    assert not evaluate.main([*places, "--all_levels", "--json"])
+    counts = json.loads(capsys.readouterr().out)["datasets"]["ner_bio+inner_bio"]["test"]
+    # Of the four in each sentence, one is a part of a word.
+    assert (counts["gold"], counts["predicted"], counts["correct"]) == (8, 8, 6)
 
 
 @pytest.mark.parametrize("name", ["genia/five", "genia/pos", "jnlpba"])

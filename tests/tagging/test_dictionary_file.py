@@ -75,28 +75,19 @@ def test_each_line_is_an_entry_for_every_task_that_it_names(path, data):
         ("北京\tnerr:LOC", "Unknown task 'nerr'"),
         ("北京\tgeo:PER", "Unknown geo label 'PER'"),
         ("北京\tseg:O", "Unknown seg label 'O'"),
-        ("北京\t2053\tns", "Remove frequencies"),
         ("北京\tLOC\t2053", "a weight is a number from -50 to 50"),
-        ("北京\tLOC\tnan", "a weight is a number"),
         ("北京\tLOC\t1,5", "a weight is a number"),
         ("北京\tO\t2", "O takes no weight"),
-        ("北京\tLOC\t1\tcity", "remove any other columns"),
-        ("\tLOC", "Put the phrase first"),
+        ("\tLOC", "the phrase is empty"),
         ("Mate X\t\t2", "Remove the weight to force it"),
         ('"New\nYork"\tLOC', "Keep a phrase on one line"),
         ("长" * 201, "the limit is 200"),
-        *(
-            (line, "only tabs part fields")
-            for line in (
-                *("云计算 5", "创新办 3 i", "凱特琳 nz", "easy_install 3 eng", "C++ nz"),
-                *("New York LOC", "北京,LOC", "北京;;2", "北京,", '"Oslo","ner:LOC"', "北京/LOC"),
-            )
-        ),
+        *((line, "Put a tab before") for line in ("iPhone 15", "C++ nz", "Jackie O", "I/O")),
     ],
     ids=lambda value: value[:20],
 )
 def test_a_bad_line_is_refused_with_its_number(path, line, message):
-    path.write_text(f"1,000\n{line}\n", "utf-8")
+    path.write_text(f"1,000\n{line}\nOslo\nRome\n", "utf-8")
     with pytest.raises(UserError, match=rf"names.tsv, line 2: .*{re.escape(message)}"):
         read_entries(path, TAGSETS)
 

@@ -28,6 +28,21 @@ def test_the_report(run):
     assert run("--dry_run", NEWS, LAW, "--window=16")[:2] == (0, REPORT)
 
 
+def test_three_sentences_are_shown_around_their_spans_on_a_line_each(run, tmp_path):
+    texts = [f"{'far ' * 30}{n}\nOslo{' far' * 30}" for n in range(9)]
+    rows = (json.dumps({"text": text, "spans": [[122, 126, "LOC"]]}) for text in texts)
+    (tmp_path / "long").write_text("\n".join(rows))
+    report = run("--dry_run", "--dataset=task=ner,domain=a,train=long,dev=long")[1]
+    assert re.findall(r"^    \.{3}.{28}(\d)\\n\[Oslo\]LOC.{56}\.{3}$", report, re.M) == [*"048"]
+
+
+def test_a_word_list_that_matches_nothing_is_named(run, tmp_path):
+    (tmp_path / "good").write_text("李白\n", "utf-8")
+    (tmp_path / "idle").write_text("白李\n", "utf-8")
+    log = run("--dry_run", NEWS, "--lexicon=idle", "--lexicon=good")[2]
+    assert re.findall(r"(\w+) matches nothing in the training text", log) == ["idle"]
+
+
 def test_its_hint_makes_the_labels_agree(run):
     report = run("--dry_run", NEWS, f"{LAW},relabel=DATE:O")[1]
     (hint,) = re.findall("give ner_law: (.*)", report)
@@ -104,6 +119,8 @@ ner_news (task ner, domain news)
   dev    sentences 4 to 4 of news
   test   none
   news: columns, utf-8; tokens in column 1, BIO tags in column 2.
+    [李白]PER来
+    去[京]LOC
 
                       train  dev
   sentences               3    1
@@ -125,6 +142,7 @@ ner_law (task ner, domain law)
   test   test
   law: columns, utf-8; tokens in column 1, BIO tags in column 2.
   test: columns, utf-8; tokens in column 1, BIO tags in column 2.
+    [王]人名
 
                              train  dev  test
   sentences                      2    1     2

@@ -9,7 +9,7 @@ from tfmtmd.io import decoding
 
 _BYTES_PER_READ = 1 << 19
 _LONGEST_LINE = 50_000_000
-_ADVICE = "Save it as UTF-8, or name its encoding, as in --encoding=gbk."
+_ADVICE = "Save it as UTF-8, or name its encoding with --encoding=NAME."
 
 
 def line_groups(stream: io.BufferedIOBase, name: str, encoding: str | None) -> Iterator[list[str]]:

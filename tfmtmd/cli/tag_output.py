@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Groups = Iterator[list[Record]]
 
+_FORMATS = ["jsonl", "conll", "segmented", "html", "doccano", "label_studio"]
 _NEEDS_A_FOLDER = "A server gives only the best spans and their scores"
 _CLASHES = [
     ("--n_best", "--server", _NEEDS_A_FOLDER),
@@ -28,6 +29,8 @@ _CLASHES = [
     ("--n_best", "--min_score", "A reading's probability is that of all its spans"),
     ("--n_best", "--output_format=conll", "Columns hold one reading"),
     ("--n_best", "--output_format=segmented", "Segmented text holds one reading"),
+    ("--n_best", "--output_format=doccano", "That tool shows one reading"),
+    ("--n_best", "--output_format=label_studio", "That tool shows one reading"),
     ("--min_score", "--output_format=segmented", "A gap would read back as a word"),
     (
         "--least_confident_first",
@@ -38,9 +41,7 @@ _CLASHES = [
 
 
 def define(values: flags.FlagValues) -> None:
-    flags.DEFINE_enum(
-        "output_format", "jsonl", ["jsonl", "conll", "segmented", "html"], "What to print.", values
-    )
+    flags.DEFINE_enum("output_format", "jsonl", _FORMATS, "What to print.", values)
     flags.DEFINE_integer("n_best", None, "Add the N most probable readings.", flag_values=values)
     flags.DEFINE_float("min_score", None, "Drop spans below this probability.", flag_values=values)
     flags.DEFINE_boolean(
@@ -75,6 +76,10 @@ def choose_writer(values: flags.FlagValues, tagger: "Tagger | Client", source: s
         raise UserError(f"{flag} is for one task. Name it with --task: {', '.join(tasks)}.")
     if format == "html":
         return writers.html_page(os.path.basename(source), tasks)
+    if format == "doccano":
+        return Writer(writers.doccano_line)
+    if format == "label_studio":
+        return writers.label_studio_tasks()
     if format == "conll":
         return Writer(functools.partial(writers.conll, unit=tagger.unit))
     if format == "segmented":

@@ -10,7 +10,7 @@ from tfmtmd import errors, fields
 from tfmtmd.corpus import partial
 from tfmtmd.corpus.diagnostics import ReaderOptions
 from tfmtmd.corpus.examples import Data, as_source
-from tfmtmd.corpus.formats import FORMATS
+from tfmtmd.corpus.formats import FORMATS, counting
 from tfmtmd.corpus.relabelling import Relabelling, escape
 from tfmtmd.errors import UserError
 
@@ -29,6 +29,7 @@ def _number_or_name(text: str) -> int | str:
 
 
 _PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "depth": (int, "a whole number"),
     "lr": (float, "a number"),
     "sample": (float, "a number"),
     "split": (lambda text: tuple(map(float, text.split(":"))), "shares such as 8:1:1"),
@@ -38,7 +39,8 @@ _PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
 
 
 SOURCES = ("train", "dev", "test", "unlabelled")
-READING_KEYS = ("format", "encoding", "token_column", "tag_column", "relabel", "annotates")
+_FILE_KEYS = ("format", "encoding", "token_column", "tag_column", "offsets")
+READING_KEYS = (*_FILE_KEYS, "depth", "relabel", "annotates")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,6 +73,10 @@ class Dataset:
             a file, a folder, or a list of strings.
         relabel: Renames or drops labels: `PERSON:PER,DATE:O`, or a dict of such rules.
         annotates: The only labels that the corpus annotates: `PER,LOC`, or a list.
+        depth: Which of nested spans to read: by default 1, the outermost; 2 for those directly
+            inside them, which another task can learn.
+        offsets: How a file counts them, where its spans do not show it: `exclusive` or `inclusive`
+            for the end, in code points; `utf16`; or `graphemes`.
     """
 
     task: str
@@ -91,6 +97,8 @@ class Dataset:
     unlabelled: Data | None = None
     relabel: str | Mapping[Any, str] | None = None
     annotates: str | Collection[str] | None = None
+    depth: int | None = None
+    offsets: str | None = None
 
     def __post_init__(self) -> None:
         for key, value in list(vars(self).items()):
@@ -123,7 +131,7 @@ class Dataset:
         for first, second in (("tfds", "train"), ("test_tfds", "test")):
             if getattr(self, first) and getattr(self, second):
                 raise UserError(f"{first} and {second} name the same split. Give one of them.")
-        for key in ("format", "encoding", "token_column", "tag_column"):
+        for key in _FILE_KEYS:
             value = getattr(self, key)
             if value is not None and not (files or (key == "encoding" and self.unlabelled)):
                 raise UserError(f"{key} applies to files, and none is named.")
@@ -131,6 +139,10 @@ class Dataset:
                 raise UserError(f"{key} counts from 1; received {value}.")
         if self.format is not None and self.format not in FORMATS:
             raise errors.unknown("format", self.format, FORMATS)
+        if self.offsets is not None and self.offsets not in counting.NAMED:
+            raise errors.unknown("offsets", self.offsets, counting.NAMED)
+        if self.depth is not None and self.depth < 1:
+            raise UserError(f"depth counts from 1, for the outermost; received {self.depth}.")
         if self.split is None:
             return
         shares = self.split
@@ -154,9 +166,13 @@ class Dataset:
         """What it tells the reader of its files."""
         columns = self.token_column, self.tag_column
         tokens, tags = (column - 1 if isinstance(column, int) else column for column in columns)
-        names = self.relabelling.tag_names
         task = None if self.task == ANY_TASK else self.task
-        return ReaderOptions(self.format, self.encoding, tokens, tags, task, tag_names=names)
+        return ReaderOptions(
+            *(self.format, self.encoding, tokens, tags, task),
+            relabelling=self.relabelling,
+            offsets=self.offsets,
+            depth=self.depth or 1,
+        )
 
     @property
     def files(self) -> list[str]:

@@ -3,8 +3,10 @@
 import dataclasses
 import enum
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
+
+from tfmtmd.corpus.relabelling import Relabelling
 
 _log = logging.getLogger(__name__)
 
@@ -23,7 +25,10 @@ class ReaderOptions:
         tag_column: Holds the tags or the spans.
         task: Where spans name their task, the one that is wanted.
         labels: Failing that, the wanted task is the one that uses any of these.
-        tag_names: In a file that has numbers for tags, the tag that each stands for.
+        relabelling: What will become of the labels. It also names tags that are numbers.
+        offsets: One of `counting.NAMED`; by default told from the spans.
+        depth: The level of nested spans, from 1 for the outermost; or `ALL_LEVELS`.
+        are_predictions: Whether a model's output is expected.
     """
 
     format: str | None = None
@@ -32,7 +37,10 @@ class ReaderOptions:
     tag_column: Column = None
     task: str | None = None
     labels: Collection[str] = ()
-    tag_names: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    relabelling: Relabelling = dataclasses.field(default_factory=Relabelling)
+    offsets: str | None = None
+    depth: int = 1
+    are_predictions: bool = False
 
 
 class Notice(enum.Enum):
@@ -49,11 +57,32 @@ class Notice(enum.Enum):
         "span(s) are tagged ?, which here seems to mean a question mark",
         "read as a label. If it stands for unknown, add relabel=?:?",
     )
-    OVERLAP = "span(s) overlap an earlier or a longer one", "left out"
+    OVERLAP = (
+        "span(s) overlap an earlier or a longer one",
+        "left out. A second task on the same file learns those inside another, with depth=2",
+    )
+    DEEPER = "span(s) lie deeper still, or cross another's edge", "left out. depth= names a level"
     PADDED = "span(s) start or end with white space", "trimmed"
     BLANK_SPAN = "span(s) are empty or only white space", "left out"
     DISCONTINUOUS = "span(s) have gaps", "each fragment is a span"
     RECOUNTED = "text(s) have offsets that do not count code points", "moved to fit their quotes"
+    INCLUSIVE = (
+        "text(s) have spans whose end is their last character, not the one after it",
+        "read so",
+    )
+    BY_WORDS = (
+        "text(s) have offsets that miss the words unless they count {counting}",
+        "read so. If that is wrong, add offsets=exclusive",
+    )
+    TOKEN_ENDS = (
+        "text(s) have spans that count tokens, and nothing shows whether their ends are inclusive",
+        "taken to be exclusive. Add offsets=exclusive or offsets=inclusive to settle it",
+    )
+    REPEATED = "span(s) have no offsets, and their text occurs more than once", "each is labelled"
+    CUT_WORDS = (
+        "span(s), which is most, start or end inside a word",
+        "read unchanged. If their offsets count otherwise, add offsets=",
+    )
     AS_UTF16 = (
         "text(s) have spans after an emoji or the like",
         "taken to count it twice, as doccano does. If it counts once, add format=json",
@@ -66,6 +95,39 @@ class Notice(enum.Enum):
     PREDICTED = (
         "text(s) have the spans of tfmtmd.tag beside a tool's own",
         "only the tool's are read",
+    )
+    SCORED = (
+        "span(s) have a score, as a model's predictions do",
+        "read as annotations. If nobody has checked them, give the file as --teacher",
+    )
+    PREDICTED_COLUMN = (
+        "tag(s) are in a column that is named for predictions",
+        "read as annotations. If nobody has checked them, give the file as --teacher",
+    )
+    SECOND_COLUMN = (
+        "row(s) have span tags in another column",
+        "not read. tag_column= names the column to read, and depth=2 reads an inner level",
+    )
+    OUTSIDE = "token(s) are tagged {outside!r}, and none O", "read as O. relabel= can name a label"
+    DASH = "token(s) are tagged -, as spaCy marks what it does not know", "read as ?"
+    RESPELT = "tag(s) have another mark than - after their B or I", "read as if they had -"
+    AFFIX = "token(s), which is all, have a language before them or a position after", "removed"
+    NOT_TEXT = (
+        "text(s), which is most, are ids, paths, markup, or tokens with something added",
+        "read unchanged. If the text is elsewhere, name it with token_column=",
+    )
+    PIECES = (
+        "token(s) are a tokenizer's pieces, such as ##ing",
+        "read unchanged. Raw text has none, so join them into words",
+    )
+    COMMONEST = (
+        "token(s), which is most, have one tag",
+        "each read as a span. If that tag means no span, add relabel=TAG:O",
+    )
+    NUMBER_AS_LABEL = "span(s) have a number for their label", "read unchanged. relabel= names it"
+    CASE = (
+        "span(s) have a label that differs from a commoner one only in case",
+        "read as another label. To merge them, add relabel=",
     )
     TAG_AS_LABEL = (
         "span(s) have a tag, such as O or B-LOC, for their label",
@@ -82,7 +144,7 @@ class Notice(enum.Enum):
     TITLE = "row(s) above the tokens are taken for a title or a header", "left out"
     ONE_SENTENCE = (
         "rows make one sentence",
-        "to separate them, add empty rows or a column named sentence",
+        "to separate them, add empty rows, or in a sheet a column named sentence",
     )
     REWRITTEN = (
         "token(s) look rewritten by a spreadsheet, as 1-Mar and #NAME? do",
@@ -96,11 +158,6 @@ class Notice(enum.Enum):
     TAGS_IN_MISC = (
         "row(s) have span tags in MISC",
         "not read. To read them, give their name, as in tag_column=NER",
-    )
-    SPACED_WORDS = (
-        "line(s) of a script with spaces have no tags",
-        "read as words to be segmented. If that is meant, say so with format=segmented; "
-        "for brat, name the .ann file",
     )
 
 
@@ -118,14 +175,16 @@ class Diagnostics:
     Attributes:
         source: The file or folder.
         format: One of `formats.FORMATS`.
-        encoding: In Python's spelling.
+        encoding: In Python's spelling; xlsx for a workbook.
         compression: gzip, bzip2 or xz.
         tokens: Where the tokens are, such as "column 1".
         tags: Where their tags are.
         scheme: That of the tags.
-        has_numbers: Whether the tags are written as numbers.
+        numbers: Where the tags are written as numbers, all that have a name.
+        outside: The tag that stands for O, where that is another.
         text: Where the text is, in a format that has offsets rather than tokens.
         spans: Where its spans are.
+        counting: What their offsets count, where that is not code points.
         task: The one that was read, where spans name theirs.
         in_memory: Whether the "lines" are the examples of a Python list.
         notices: All that was repaired, left out or in doubt.
@@ -138,9 +197,11 @@ class Diagnostics:
     tokens: str = ""
     tags: str = ""
     scheme: str = ""
-    has_numbers: bool = False
+    numbers: Collection[str] = ()
+    outside: str = ""
     text: str = ""
     spans: str = ""
+    counting: str = ""
     task: str = ""
     in_memory: bool = False
     notices: dict[Notice, Tally] = dataclasses.field(default_factory=dict)
@@ -163,7 +224,7 @@ class Diagnostics:
         stored = ", ".join(filter(None, (self.format, self.encoding, self.compression)))
         places = {
             "tokens": self.tokens,
-            f"{self.scheme} tags" + " as numbers" * self.has_numbers: self.tags,
+            f"{self.scheme} tags" + " as numbers" * bool(self.numbers): self.tags,
             "text": self.text,
             f"spans of {self.task}" if self.task else "spans": self.spans,
         }

@@ -40,17 +40,23 @@ class Example:
     Attributes:
         text: The characters as they are.
         spans: From left to right, each with `start`, `end`, `label` and `text`. They are given as
-            `(start, end, label)`, or as one task's spans from `Tagger.tag`. The label `?` marks a
-            stretch whose spans are unknown.
+            `(start, end, label)`, or as one task's spans from `Tagger.tag`.
         annotates: The only labels that were looked for; None for all.
+        unknown: The stretches whose spans are unknown, which have the label `?`. They may be given
+            among the spans.
     """
 
     text: str
     spans: tuple[LabelledSpan, ...]
     annotates: frozenset[str] | None
+    unknown: tuple[LabelledSpan, ...]
 
     def __init__(
-        self, text: str, spans: Iterable[Any] = (), annotates: Iterable[str] | None = None
+        self,
+        text: str,
+        spans: Iterable[Any] = (),
+        annotates: Iterable[str] | None = None,
+        unknown: Iterable[Any] = (),
     ) -> None:
         if not isinstance(text, str):
             raise UserError(f"An example's text must be a string; received {text!r:.60}.")
@@ -61,9 +67,11 @@ class Example:
             raise UserError(f"The spans are of the tasks {sorted(tasks)}. Tag with task=.")
         if isinstance(annotates, str):
             annotates = partial.parse_labels(annotates, "annotates")
+        marks = sorted(_span(text, span) for span in [*spans, *unknown])
         vars(self).update(
             text=text,
-            spans=tuple(sorted(_span(text, span) for span in spans)),
+            spans=tuple(mark for mark in marks if mark.label != UNKNOWN),
+            unknown=tuple(mark for mark in marks if mark.label == UNKNOWN),
             annotates=frozenset(annotates or ()) or None,
         )
 
@@ -95,6 +103,8 @@ def as_source(data: Data, key: str) -> str | InMemory:
 def to_example(sentence: Sentence) -> Example:
     """Hides in the example what its spans cannot say, such as the file's own tokens."""
     example = Example(sentence.text, _marks(sentence), sentence.annotates)
+    if not sentence.unknown:  # A ? is then a label, as among parts of speech.
+        vars(example).update(spans=tuple(sorted(example.spans + example.unknown)), unknown=())
     vars(example)["_sentence"] = dataclasses.replace(sentence, line=0)
     return example
 
@@ -113,7 +123,7 @@ def read_examples(
     if chosen != (None, None, None) and not any(isinstance(item, Mapping) for item in items):
         raise UserError(f"{source} has no dicts, so a format or a column does not apply to it.")
     whole = [vars(item).get("_sentence") if isinstance(item, Example) else None for item in items]
-    if all(whole):
+    if all(whole) and options.depth == 1:
         diagnostics = Diagnostics(source, "examples", spans="spans", in_memory=True)
         return list(filter(None, whole)), diagnostics
     records = [
@@ -129,7 +139,7 @@ def read_examples(
 
 
 def _triples(example: Example) -> list[tuple[int, int, str]]:
-    return [span[:3] for span in example.spans]
+    return [span[:3] for span in (*example.spans, *example.unknown)]
 
 
 def _marks(sentence: Sentence) -> list[tuple[int, int, str]]:

@@ -39,14 +39,14 @@ class Relabeller:
         return set().union(*self.found.values())
 
     def apply(
-        self, source: str, sentences: list[Sentence], *, had_numbers: bool, is_last: bool
+        self, source: str, sentences: list[Sentence], *, as_tags: Collection[str], is_last: bool
     ) -> list[Sentence]:
         """Relabels one source.
 
         Args:
             source: Its name in messages.
             sentences: All of it.
-            had_numbers: Whether the rules for numbers have named its tags already.
+            as_tags: What its reader has turned into tags already, such as numbers.
             is_last: Whether no source is left in which a rule could still find its label.
         """
         found = collections.Counter(span.label for each in sentences for span in each.spans)
@@ -56,7 +56,7 @@ class Relabeller:
         idle = [
             rule
             for rule in rules
-            if not (any(map(rule.fits, found)) or (had_numbers and rule.old.isdecimal()))
+            if not any(map(rule.fits, [*found, *as_tags]))
             if not (unknown and rule.old == UNKNOWN)
         ]
         self._fitted |= set(rules) - set(idle)

@@ -21,6 +21,10 @@ def escape(label: str) -> str:
     return _RESERVED.sub(lambda found: "".join(f"%{b:02X}" for b in found[0].encode()), label)
 
 
+def is_number(label: str) -> bool:
+    return label.removeprefix("-").isdecimal()
+
+
 class Rule(NamedTuple):
     """The two sides of a rule, as they are written."""
 
@@ -64,7 +68,7 @@ class Relabelling:
     @property
     def tag_names(self) -> dict[str, str]:
         """What the rules for numbers call each, in a file that has numbers for tags."""
-        return {rule.old: rule.label or rule.new for rule in self.rules if rule.old.isdecimal()}
+        return {rule.old: rule.label or rule.new for rule in self.rules if is_number(rule.old)}
 
     def rule_for(self, label: str) -> Rule | None:
         return next((rule for rule in self.rules if rule.fits(label)), None)

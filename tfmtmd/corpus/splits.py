@@ -20,6 +20,7 @@ from tfmtmd.corpus.raw.raw_lines import sample_lines
 from tfmtmd.corpus.raw.texts import read_text
 from tfmtmd.corpus.relabeller import Relabeller
 from tfmtmd.errors import UserError
+from tfmtmd.text.flattening import ALL_LEVELS
 from tfmtmd.text.sentences import stream_sentences
 from tfmtmd.text.spans import UNKNOWN, Sentence, split_by_position
 
@@ -39,7 +40,7 @@ class Builder(Protocol):
 
     def summary(self) -> str: ...
 
-    def read(self, split: str) -> list[Sentence]: ...
+    def read(self, split: str, depth: int = 1) -> list[Sentence]: ...
 
     def read_columns(self, split: str) -> dict[str, list[list[str]]]: ...
 
@@ -63,6 +64,7 @@ class Corpus:
     whether whole texts are labelled rather than spans; None takes whichever a builder has.
     `diagnostics` tells by path how each file of spans that has been read so far was read.
     In a run that `has_teacher`, a rule of `relabel=` may be for the teacher's labels alone.
+    With `all_levels`, its sentences have every nested span, and so serve only for scoring.
     `pseudo_labels` stand in for training data where there is none.
     """
 
@@ -71,11 +73,16 @@ class Corpus:
     tested: bool = True
     labels_texts: bool | None = False
     has_teacher: bool = False
+    all_levels: bool = False
     pseudo_labels: PseudoLabels | None = dataclasses.field(default=None, init=False, compare=False)
     diagnostics: dict[str, Diagnostics] = dataclasses.field(
         default_factory=dict, init=False, compare=False
     )
     _built: dict[str, Builder] = dataclasses.field(default_factory=dict, init=False, compare=False)
+
+    @property
+    def depth(self) -> int:
+        return ALL_LEVELS if self.all_levels else self.spec.depth or 1
 
     @property
     def train(self) -> list[Sentence]:
@@ -234,7 +241,7 @@ class Corpus:
         sentences = []
         for source in self._sources(split):
             name, part, _ = source
-            found = self.built(name).read(part) if part else self._read(source)
+            found = self.built(name).read(part, self.depth) if part else self._read(source)
             found = self._relabelled(source, found) if self.spec.relabel else found
             if labels := self.spec.annotated_labels:
                 found = partial.annotating(found, labels, str(source), "annotates")
@@ -246,7 +253,9 @@ class Corpus:
         return self.relabeller.apply(
             str(source),
             sentences,
-            had_numbers=bool(diagnostics and diagnostics.has_numbers),
+            as_tags=[*diagnostics.numbers, *filter(None, [diagnostics.outside])]
+            if diagnostics
+            else (),
             is_last=all(str(other) in done for split in SPLITS for other in self._sources(split)),
         )
 
@@ -254,14 +263,16 @@ class Corpus:
         spec, (path, _, examples) = self.spec, source
         if self.labels_texts:
             return reviews.read_file(path, spec.encoding)
+        options = dataclasses.replace(spec.reader_options, depth=self.depth)
         if examples:
             # In a dataset that has both, the keys for reading files are not for its examples.
-            options = ReaderOptions(task=spec.task, tag_names=spec.relabelling.tag_names)
-            has_files = any(isinstance(getattr(spec, split), str) for split in SPLITS)
-            options = options if has_files else spec.reader_options
+            if any(isinstance(getattr(spec, split), str) for split in SPLITS):
+                options = ReaderOptions(
+                    task=spec.task, relabelling=spec.relabelling, depth=self.depth
+                )
             sentences, diagnostics = read_examples(examples, options, path)
         else:
-            sentences, diagnostics = formats.read(path, spec.reader_options)
+            sentences, diagnostics = formats.read(path, options)
         if (rule := spec.relabelling.rule_for_unknown) and rule.new != UNKNOWN:
             for notice in (Notice.UNKNOWN, Notice.OPEN_EDGE):  # The rule settles them.
                 diagnostics.notices.pop(notice, None)

@@ -1,15 +1,18 @@
-"""Reads a user dictionary: a phrase, a label and a weight on each line, tab-separated."""
+"""Reads a user dictionary: a phrase, a label and a weight on each line."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tfmtmd import errors
+from tfmtmd.corpus.lists import Item, read_list
 from tfmtmd.errors import UserError
-from tfmtmd.io.lines import read_lines
 from tfmtmd.text.spaces import UNSPACED
 from tfmtmd.text.tagset import Tagset
+
+_log = logging.getLogger(__name__)
 
 OUTSIDE = "O"
 # Matching takes a step for each character, and past this weight float32 blurs the model's scores.
@@ -17,7 +20,7 @@ LONGEST, HEAVIEST = 200, 50
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _WEIGHT = re.compile(_NUMBER)
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_PART_OF_SPEECH = re.compile(r"[a-z]{1,2}|nr(?:fg|t)|eng")  # As jieba and LAC spell them.
 _SEPARATOR = re.compile(r"[\s,;|/\uff0c\uff1b]+")
 # How the lines of jieba's dictionaries and of CSV end: a number, a class, both, or an empty field.
 _FOREIGN_END = re.compile(
@@ -42,11 +45,23 @@ def read_entries(
 ) -> list[Entry]:
     """Reads the file for a model that has these tagsets for each task."""
     reader, entries = _LineReader(tagsets), list[Entry]()
-    for number, line in enumerate(read_lines(path, advice="Save it as UTF-8."), 1):
+    items = read_list(path, reader.labels, reader.needs_labels)
+    for item in items:
         try:
-            entries += reader.read(number, line)
+            entries += reader.read(item)
         except UserError as error:
-            raise UserError(f"{path}, line {number}: {error}") from None
+            raise UserError(f"{path}, line {item.line}: {error}") from None
+    for unread, what in (
+        (
+            [i for i in items if i.frequency],
+            "frequency, which is left out. A weight follows the label",
+        ),
+        ([i for i in items if reader.is_foreign(i.label)], "part of speech, which is left out"),
+    ):
+        if unread:
+            _log.warning(
+                "%s: %d line(s), the first %d, have a %s.", path, len(unread), unread[0].line, what
+            )
     if not entries:
         raise UserError(f"{path} is empty. A dictionary has a phrase on each line.")
     return entries
@@ -70,24 +85,24 @@ class _LineReader:
         only = [(task, labels[0]) for task, labels in self._labels.items() if len(labels) == 1]
         segmenters = [(task, label) for task, label in only if self._tiles(task)]
         self._unlabelled = segmenters or (only if len(tagsets) == 1 else [])
+        self._folded = {name.casefold(): name for name in self._targets if len(name) > 1}
+        self.labels, self.needs_labels = self._targets.keys(), not self._unlabelled
 
-    def read(self, number: int, line: str) -> Iterator[Entry]:
-        phrase, label, weighed, *others = (*map(_unquoted, line.split("\t")), "", "")
-        if not (phrase or label or weighed or any(others)):
-            return
-        if not phrase or any(others):
-            raise UserError(
-                f"expected a phrase, a label and a weight at most; found {line[:60]!r}. Put the "
-                "phrase first, and remove any other columns."
-            )
+    def is_foreign(self, label: str) -> bool:
+        """Tells a part of speech that is none of the labels, and that an entry can do without."""
+        is_known = label in self._targets or label in self._folded
+        return not (is_known or self.needs_labels) and bool(_PART_OF_SPEECH.fullmatch(label))
+
+    def read(self, item: Item) -> Iterator[Entry]:
+        number, phrase, label, _, weighed, is_whole = item
         if len(phrase) > LONGEST:
             raise UserError(
                 f"{phrase[:30]!r}... has {len(phrase):,} characters; the limit is {LONGEST}. Give "
                 "each phrase a line of its own."
             )
-        if "\t" not in line:
+        if is_whole:
             self._refuse_other_formats(phrase)
-        targets = self._resolve(label)
+        targets = self._resolve("" if self.is_foreign(label) else label)
         weight = _weight(weighed) if weighed else None
         for task, its_label in targets:
             if weight is not None:
@@ -101,9 +116,8 @@ class _LineReader:
         *before, last = _SEPARATOR.split(phrase)
         if (before and last.strip('"') in self._targets) or _FOREIGN_END.search(phrase):
             raise UserError(
-                f"{phrase[:60]!r} seems to end in a label, a weight or a frequency, but only tabs "
-                "part fields. If it is all one phrase, put a tab after it. Of a jieba dictionary, "
-                "keep just the words: sed -E 's/( [0-9]+)?( [a-z]+)?$//' FILE"
+                f"{phrase[:60]!r} may end in a label, a weight or a frequency. Put a tab before "
+                "that, or after the phrase if it is all one."
             )
         if phrase.startswith('"') and phrase.count('"') % 2:
             raise UserError(
@@ -112,22 +126,20 @@ class _LineReader:
             )
 
     def _resolve(self, field: str) -> list[tuple[str, str]]:
-        if targets := self._targets.get(field) if field else self._unlabelled:
+        name = field if field in self._targets else self._folded.get(field.casefold(), field)
+        if targets := self._targets.get(name) if field else self._unlabelled:
             return targets
         known = [name for name, targets in self._targets.items() if name == targets[0][1]]
         if not field:
             raise UserError(f"no label. After a tab, give one of: {', '.join(known)}.")
-        if _WEIGHT.fullmatch(field):
-            raise UserError(
-                f"the second field is for a label, but holds {field}. A weight is the third, even "
-                "where the label is left empty. Remove frequencies: they are not weights."
-            )
         task, colon, label = field.partition(":")
         if colon and task not in self._labels:
             raise errors.unknown("task", task, self._labels)
         if colon:
             raise errors.unknown(f"{task} label", label, self._labels[task])
-        raise UserError(f"{errors.unknown('label', field, known)} A dictionary has no header.")
+        raise UserError(
+            f"{errors.unknown('label', field, known)} In a header, write phrase and label."
+        )
 
     def _refuse_idle_weight(self, phrase: str, task: str, label: str, weight: float) -> None:
         if label not in self._labels[task]:
@@ -141,13 +153,6 @@ class _LineReader:
                 f"the task {task} never joins across white space, so no weight can favour "
                 f"{phrase!r}. Remove the weight to force it."
             )
-
-
-def _unquoted(field: str) -> str:
-    """Removes the quotes that a spreadsheet puts round a field."""
-    field = field.strip()
-    quoted = field.startswith('"') and _QUOTED.fullmatch(field)
-    return quoted[1].replace('""', '"').strip() if quoted else field
 
 
 def _weight(field: str) -> float:

@@ -9,41 +9,25 @@ import lzma
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import IO, Any
 
 from tfmtmd.errors import UserError
+from tfmtmd.io import signatures
 from tfmtmd.io.files import locate
 
 Progress = Callable[[int], object]
 
 CHUNK_BYTES = 1 << 20
 _BYTES_PER_READ = 1 << 18
-_SIGNATURE_BYTES = 512
 # Bounds on what is unpacked into memory. Real corpora shrink by a factor of 3 to 50.
 MOST_BYTES = 1 << 30
 MOST_EXPANSION = 200
 ANY_EXPANSION_BYTES = 1 << 26
-_SIGNATURES = {
-    "gzip": rb"\x1f\x8b",
-    "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
-    "xz": rb"\xfd7zXZ\x00",
-}
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "gzip": lambda: zlib.decompressobj(wbits=zlib.MAX_WBITS + 16),
     "bzip2": bz2.BZ2Decompressor,
     "xz": lzma.LZMADecompressor,
-}
-_WORKBOOK = rb"(?s)\xd0\xcf\x11\xe0|PK\x03\x04.{26}(\[Content_Types|_rels/|docProps/|xl/|mimetype)"
-_REFUSED = {
-    rb"PK(\x03\x04|\x05\x06)": "a zip archive",
-    rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive",
-    rb"7z\xbc\xaf\x27\x1c": "a 7z archive",
-    rb"Rar!\x1a\x07": "a RAR archive",
-    rb"\x28\xb5\x2f\xfd": "compressed with zstd",
-    rb"\x04\x22\x4d\x18": "compressed with lz4",
-    rb"\x1f\x9d": "compressed as .Z",
-    **dict.fromkeys(_SIGNATURES.values(), "compressed twice"),
 }
 _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     # Without a name or a time, the same content gives the same file.
@@ -54,45 +38,54 @@ _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 SUFFIXES = tuple(_COMPRESSORS)
 
 
-def read_chunks(path: str | os.PathLike[str], progress: Progress | None = None) -> Iterator[bytes]:
+def read_chunks(
+    path: str | os.PathLike[str], progress: Progress | None = None, readable: Collection[str] = ()
+) -> Iterator[bytes]:
     """Yields a file's content, about `CHUNK_BYTES` at most at a time. Its name plays no part.
 
     Args:
         path: A file or a pipe.
         progress: Called with the size of each read from disk, so the sizes add up to the file's.
+        readable: The binary kinds of `signatures` that are not refused.
     """
-    yield from unpack(_stored_chunks(path, progress), path)[1]
+    yield from unpack(_stored_chunks(path, progress), path, readable)[1]
 
 
-def read_whole(path: str | os.PathLike[str]) -> tuple[bytes, str]:
+def read_whole(path: str | os.PathLike[str], readable: Collection[str] = ()) -> tuple[bytes, str]:
     """Returns a file's content, and the name of its compression or "". Refuses a bomb."""
     stored: list[int] = []
-    compression, chunks = unpack(_stored_chunks(path, stored.append), path)
+    compression, chunks = unpack(_stored_chunks(path, stored.append), path, readable)
     content = io.BytesIO()
     for chunk in chunks:
         content.write(chunk)
-        limit = min(max(MOST_EXPANSION * sum(stored), ANY_EXPANSION_BYTES), MOST_BYTES)
-        if compression and content.tell() > limit:
-            raise UserError(
-                f"{path} unpacks to over {limit >> 20} MiB; the limit is {MOST_EXPANSION} times "
-                f"a file's size, and {MOST_BYTES >> 20} MiB. If that is right, unpack it first."
-            )
+        if compression:
+            check_expansion(sum(stored), content.tell(), path)
     return content.getvalue(), compression
 
 
-def unpack(chunks: Iterator[bytes], path: str | os.PathLike[str]) -> tuple[str, Iterator[bytes]]:
+def most_unpacked(packed: int) -> int:
+    return min(max(MOST_EXPANSION * packed, ANY_EXPANSION_BYTES), MOST_BYTES)
+
+
+def check_expansion(
+    packed: int, unpacked: int, path: str | os.PathLike[str], cure: str = "unpack it first"
+) -> None:
+    if unpacked > (limit := most_unpacked(packed)):
+        raise UserError(
+            f"{path} unpacks to over {limit >> 20} MiB; the limit is {MOST_EXPANSION} times "
+            f"a file's size, and {MOST_BYTES >> 20} MiB. If that is right, {cure}."
+        )
+
+
+def unpack(
+    chunks: Iterator[bytes], path: str | os.PathLike[str], readable: Collection[str] = ()
+) -> tuple[str, Iterator[bytes]]:
     """Returns the name of a stream's compression or "", and its content. Refuses an archive."""
-    head, chunks = peek(chunks, _SIGNATURE_BYTES)
-    name = next((name for name, signature in _SIGNATURES.items() if re.match(signature, head)), "")
+    head, chunks = peek(chunks, signatures.HEAD_BYTES)
+    name = next((name for name, its in signatures.COMPRESSIONS.items() if re.match(its, head)), "")
     if name:
-        head, chunks = peek(_decompress(chunks, _DECOMPRESSORS[name], path), _SIGNATURE_BYTES)
-    if re.match(_WORKBOOK, head):
-        raise UserError(f"{path} is an office document. Save it as CSV UTF-8, or as plain text.")
-    for signature, kind in _REFUSED.items():
-        if re.match(signature, head):
-            raise UserError(
-                f"{path} is {kind}. Unpack it first: only plain, gzip, bzip2 and xz files are read."
-            )
+        head, chunks = peek(_decompress(chunks, _DECOMPRESSORS[name], path), signatures.HEAD_BYTES)
+    signatures.check(head, path, readable)
     return name, chunks
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from tfmtmd.errors import UserError
 from tfmtmd.io import compression
 
-ADVICE = "Save it as UTF-8, or name its encoding: --encoding=gbk, or encoding=gbk in a --dataset."
+ADVICE = "Save it as UTF-8, or name its encoding: --encoding=NAME, or encoding=NAME in a --dataset."
 
 # UTF-32 comes first because its little-endian mark begins with that of UTF-16.
 _MARKS = {
@@ -33,7 +33,7 @@ def choose_encoding(head: bytes, encoding: str | None) -> str:
         "".encode(encoding)
     except LookupError:
         raise UserError(
-            f"Unknown encoding {encoding!r}. Use one of Python's names, such as utf-8 or gbk."
+            f"Unknown encoding {encoding!r}. Use one of Python's names, such as cp1252 or gbk."
         ) from None
     if (name := codecs.lookup(encoding).name) in ("utf-16", "utf-32"):
         encoding = f"{name}-le"  # What `bytes.decode` assumes without a mark.

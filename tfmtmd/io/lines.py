@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tfmtmd.errors import UserError
 from tfmtmd.io import compression
-from tfmtmd.io.decoding import ADVICE, choose_encoding, decode_verbatim
+from tfmtmd.io.decoding import ADVICE, choose_encoding
 
 LONGEST_LINE = 10_000_000
 
@@ -61,5 +61,17 @@ def read_text(
     """Reads a text file whole, with its line ends as they are."""
     data, compressed = compression.read_whole(path)
     encoding = choose_encoding(data, encoding)
-    text = "".join(decode_verbatim([data], os.fspath(path), encoding, advice))
-    return Text(text, encoding, compressed)
+    return Text(to_text(data, encoding, path, advice), encoding, compressed)
+
+
+def to_text(data: bytes, encoding: str, path: str | os.PathLike[str], advice: str = ADVICE) -> str:
+    """Decodes a whole file. An error names the line."""
+    try:
+        text = data.decode(encoding)
+        if (end := text.find("\0")) < 0:
+            return text
+        before, problem = text[:end], f"a NUL character, so this is not {encoding} text"
+    except UnicodeError as error:
+        before = data[: getattr(error, "start", 0)].decode(encoding, "replace")
+        problem = f"not valid {encoding}"
+    raise UserError(f"{path}, line {len(_LINE_END.findall(before)) + 1}: {problem}. {advice}")

@@ -4,7 +4,7 @@ import csv
 import json
 import logging
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ DEEPEST_JSON = 100
 DELIMITERS = "\t,;|"
 LINES_BEFORE_HEADER = 20
 _MAX_FIELD = 2**31 - 1
+_ARRAY = re.compile(r'\s*\[\s*+(?!")')  # One that starts with a string is a record itself.
 _GAP = re.compile(r"[\s,]*")
 
 
@@ -34,10 +35,15 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def json_objects(lines: Sequence[str], source: str) -> list[Record]:
-    """Reads objects that follow each other, or one array of them, however they are laid out."""
+def json_objects(
+    lines: Sequence[str], source: str, as_object: Callable[[Any], Any] = lambda value: value
+) -> list[Record]:
+    """Reads objects that follow each other, or one array of them, however they are laid out.
+
+    `as_object` may make a dict of another value.
+    """
     text, decoder = "\n".join(lines).rstrip(), json.JSONDecoder()
-    in_array = text.lstrip().startswith("[")
+    in_array = bool(_ARRAY.match(text))
     objects: list[Record] = []
     line, start, end = 1, 0, text.index("[") + 1 if in_array else 0
     while True:
@@ -53,7 +59,7 @@ def json_objects(lines: Sequence[str], source: str) -> list[Record]:
             raise _too_deep(source, place) from None
         except ValueError as error:
             raise _not_an_object(text, start, f"{source}, {place}", error) from None
-        if not isinstance(value, dict):
+        if not isinstance(value := as_object(value), dict):
             raise _not_an_object(text, start, f"{source}, {place}")
         if end - start > LONGEST_LINE:
             raise UserError(
@@ -141,7 +147,7 @@ def read_delimited(
     start, delimiter = found
     if titles := sum(bool(title.strip(" " + DELIMITERS)) for title in lines[:start]):
         _log.warning("%s: %d line(s) above the header are left out.", source, titles)
-    (_, header), *rows = _rows(lines, start, delimiter, source)
+    (_, header), *rows = cut_rows(lines, start, delimiter, source)
     names = list(map(plain_name, header))
     for name in names:
         if names.count(name) > 1 and any(name in kind for kind in wanted):
@@ -162,16 +168,15 @@ def read_delimited(
     return records
 
 
-def _rows(
-    lines: Sequence[str], start: int, delimiter: str, source: str
+def cut_rows(
+    lines: Sequence[str], start: int, delimiter: str, source: str, skip_spaces: bool = True
 ) -> list[tuple[int, list[str]]]:
     """Cuts as a spreadsheet does, unless it is a file of tabs in which quotes are plain text."""
     numbered = [(number, x) for number, x in enumerate(lines[start:], start + 1) if x.strip(" ")]
     even = delimiter == "\t" and len({line.count("\t") for _, line in numbered}) == 1
     try:
-        rows = [
-            row for row in quoted_rows(lines, start, delimiter, source) if row[1] not in ([], [""])
-        ]
+        rows = quoted_rows(lines, start, delimiter, source, skip_spaces)
+        rows = [row for row in rows if row[1] not in ([], [""])]
         if not even or len(rows) == len(numbered):
             return rows
     except UserError:

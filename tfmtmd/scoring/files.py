@@ -6,12 +6,14 @@ from collections.abc import Collection, Sequence
 
 from tfmtmd.corpus import formats, partial
 from tfmtmd.corpus.diagnostics import Diagnostics, ReaderOptions
-from tfmtmd.corpus.formats import offsets
+from tfmtmd.corpus.formats import checks, levels, offsets, tidying
+from tfmtmd.corpus.formats.base import Content
 from tfmtmd.corpus.formats.table import Table, read_tagged
 from tfmtmd.errors import UserError
 from tfmtmd.scoring.partial import certain
 from tfmtmd.scoring.spans import Score, score
 from tfmtmd.text import schemes
+from tfmtmd.text.flattening import ALL_LEVELS
 from tfmtmd.text.schemes import Scheme
 from tfmtmd.text.spaces import squeezed
 from tfmtmd.text.spans import UNKNOWN, Sentence, labels_of
@@ -26,6 +28,8 @@ def score_files(
     encoding: str | None = None,
     known_words: Collection[str] | None = None,
     annotates: frozenset[str] | None = None,
+    counting: str | None = None,
+    all_levels: bool = False,
 ) -> Score:
     """Scores two files with the same text.
 
@@ -37,23 +41,33 @@ def score_files(
         encoding: Of both files.
         known_words: The training words, for out-of-vocabulary recall.
         annotates: The labels that the gold file looked for; by default all.
+        counting: How the gold file counts offsets, as for `offsets=`.
+        all_levels: Score the spans of all tasks and columns against all nested ones.
     """
-    options = ReaderOptions(format, encoding)
+    options = ReaderOptions(
+        format, encoding, offsets=counting, depth=ALL_LEVELS if all_levels else 1
+    )
     if gold is None:
         table, diagnostics = _open_both(predicted, options)
-        gold_side: Table | list[Sentence] = table.choose(None, -2)
+        gold_side: Content = tidying.tidy_tags(table.choose(None, -2), options, diagnostics)
     else:
-        gold_side, diagnostics = formats.open_file(gold, options)
+        gold_side, diagnostics = _open(gold, options)
     wanted, scheme = _read(gold_side, diagnostics, strict)
     wanted = list(map(certain, partial.set_apart(wanted, diagnostics)))
     diagnostics.log()
 
     if gold is None:
-        side: Table | list[Sentence] = table.choose(None, -1)
+        side: Content = table.choose(None, -1)
         diagnostics = dataclasses.replace(diagnostics, notices={})
     else:
-        options = dataclasses.replace(options, task=diagnostics.task, labels=labels_of(wanted))
-        side, diagnostics = formats.open_file(predicted, options)
+        options = dataclasses.replace(
+            options,
+            task=diagnostics.task,
+            labels=labels_of(wanted),
+            offsets=None,
+            are_predictions=True,
+        )
+        side, diagnostics = _open(predicted, options)
         if isinstance(gold_side, Table) and isinstance(side, Table):
             _check_tokens(gold_side, side)
     found, _ = _read(side, diagnostics, strict, scheme)
@@ -73,6 +87,18 @@ def score_files(
     return score(wanted, (sentence.spans for sentence in found), known_words)
 
 
+def _open(path: str, options: ReaderOptions) -> tuple[Content, Diagnostics]:
+    """A table is left as one, unless its levels must be put together."""
+    content, diagnostics = formats.open_file(path, options)
+    if isinstance(content, Table) and options.depth == ALL_LEVELS:
+        content = levels.read(content, options, diagnostics)
+    elif isinstance(content, Table):
+        levels.note_others(content, diagnostics)
+    else:
+        checks.check(content, options, diagnostics)
+    return content, diagnostics
+
+
 def _open_both(path: str, options: ReaderOptions) -> tuple[Table, Diagnostics]:
     """Opens a file whose last two columns are the gold and the predicted tag."""
     if options.format not in (None, "columns", "csv"):
@@ -87,7 +113,7 @@ def _open_both(path: str, options: ReaderOptions) -> tuple[Table, Diagnostics]:
 
 
 def _read(
-    side: Table | list[Sentence], diagnostics: Diagnostics, strict: bool, gold: Scheme | None = None
+    side: Content, diagnostics: Diagnostics, strict: bool, gold: Scheme | None = None
 ) -> tuple[list[Sentence], Scheme | None]:
     scheme = None
     if isinstance(side, Table):

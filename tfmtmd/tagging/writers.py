@@ -6,6 +6,7 @@ misread.
 
 import functools
 import itertools
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from json.encoder import encode_basestring as _quote
@@ -86,6 +87,36 @@ def _json_spans(spans: Iterable["TaggedSpan"]) -> str:
         f'"label": {_quote(s.label)}, "text": {_quote(s.text)}, "score": {s.score}}}'
         for s in spans
     )
+
+
+def doccano_line(record: Record) -> str:
+    """Returns a line for doccano to import. Its offsets count UTF-16 units."""
+    edges = [0, *itertools.accumulate(1 + (char > "\uffff") for char in record.text)]
+    label = [[edges[span.start], edges[span.end], span.label] for span in record.spans]
+    fields = {"text": record.text, "label": label, "line": record.line}
+    return json.dumps(fields) + "\n" if record.text.strip() else ""
+
+
+def label_studio_tasks() -> Writer:
+    """Returns the writer of one array of tasks, with the spans as predictions to be corrected."""
+    commas = itertools.chain([""], itertools.repeat(","))
+
+    def task(record: Record) -> str:
+        if not record.text.strip():
+            return ""
+        values = (
+            {"start": s.start, "end": s.end, "text": s.text, "labels": [s.label]}
+            for s in record.spans
+        )
+        names = {"from_name": "label", "to_name": "text", "type": "labels"}
+        result = [{"id": f"s{n}", **names, "value": value} for n, value in enumerate(values)]
+        fields = {
+            "data": {"text": record.text, "line": record.line},
+            "predictions": [{"result": result}],
+        }
+        return f"{next(commas)}\n{json.dumps(fields)}"
+
+    return Writer(task, "[", "\n]\n")
 
 
 def conll(record: Record, unit: str) -> str:

@@ -1,17 +1,41 @@
 """Turns nested annotations into spans that a word model can learn."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 from tfmtmd.text.spans import Span
 
+ALL_LEVELS = 0
+"""The depth of nested spans that are only scored, and so may overlap."""
+
 
 def outermost(spans: Iterable[Span]) -> tuple[Span, ...]:
     """Of spans that overlap, keeps the earliest, then the longest, then the one given first."""
-    kept: list[Span] = []
+    return at_depth(spans, 1)
+
+
+def levels(spans: Iterable[Span]) -> list[list[Span]]:
+    """Returns the `outermost`, then those directly inside them, and so on.
+
+    A span that crosses the end of an earlier one is on no level.
+    """
+    found: list[list[Span]] = []
+    around: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        if not kept or kept[-1].end <= span.start:
-            kept.append(span)
-    return tuple(kept)
+        while around and around[-1].end <= span.start:
+            around.pop()
+        if not around or span.end <= around[-1].end:
+            found += [[]] * (len(found) == len(around))
+            found[len(around)].append(span)
+            around.append(span)
+    return found
+
+
+def at_depth(spans: Iterable[Span], depth: int) -> tuple[Span, ...]:
+    """Returns one of the `levels`, counted from 1, or all spans for `ALL_LEVELS`."""
+    if depth == ALL_LEVELS:
+        return tuple(sorted(set(spans)))
+    return tuple(itertools.chain(*levels(spans)[depth - 1 : depth]))
 
 
 def merged(stretches: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:

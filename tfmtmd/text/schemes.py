@@ -11,6 +11,11 @@ from tfmtmd.text.spans import UNKNOWN, WORD, Span
 
 _PREFIXED = re.compile(r"(?P<role>[BIESLUM])(?:[-_](?P<label>\S(?:.*\S)?))?", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(?P<label>\S.*)[-_](?P<role>[BIESLUM])")
+_OUTSIDE = re.compile(
+    r"|0|_|--?|others?|out(?:side)?|none?|null|nil|n/?a|not?(?:[-_ ]?entity)?|non[-_ ]?entity"
+    r"|其他|其它|无|非实体|\u043e|\uff4f",
+    re.IGNORECASE,
+)
 _SYNONYMS = {"M": "I", "L": "E", "U": "S"}
 
 
@@ -40,6 +45,11 @@ def parse_tag(tag: str) -> tuple[str, str] | None:
 def is_tag(cell: str) -> bool:
     """Tells whether a cell can occur in a column of span tags."""
     return cell == UNKNOWN or bool(parse_tag(cell))
+
+
+def means_outside(cell: str) -> bool:
+    """Tells what people write in place of O."""
+    return bool(_OUTSIDE.fullmatch(cell))
 
 
 def detect_scheme(sequences: Sequence[Sequence[str]]) -> Scheme:

@@ -16,7 +16,7 @@ from tfmtmd.corpus.splits import SPLITS, Corpus
 from tfmtmd.io import console
 from tfmtmd.io.tables import align
 from tfmtmd.text.rules import TextRules
-from tfmtmd.text.spans import Sentence, labels_of
+from tfmtmd.text.spans import WORD, Sentence, labels_of
 from tfmtmd.training.dev_evaluator import STEADY_SPANS, unchecked_labels
 from tfmtmd.training.prepare.alignment import Aligned, onto_units
 from tfmtmd.training.prepare.plan import Plan, make_plan
@@ -28,6 +28,7 @@ from tfmtmd.training.teaching.run import Lesson
 _log = logging.getLogger(__name__)
 
 _UNITS = {"char": "characters", "word": "words"}
+_SHOWN = 90  # Characters of a sentence.
 _FEW = 10_000  # Sentences.
 
 _Row = tuple[str, Sequence[int | None]]
@@ -119,6 +120,7 @@ def _dataset(plan: Plan, corpus: Corpus, trained: Mapping[str, Texts]) -> Iterat
         )
     yield align(origins, "<<")
     yield from corpus.readings()
+    yield from (f"  {_marked(sentence)}" for sentence in _shown(corpus.train))
 
     splits = {split: sentences for split in SPLITS if (sentences := getattr(corpus, split))}
     if corpus.dev is corpus.train:
@@ -149,6 +151,25 @@ def _dataset(plan: Plan, corpus: Corpus, trained: Mapping[str, Texts]) -> Iterat
         if lent := ", ".join(sorted(new.intersection(learnt))):
             yield f"! Labels of {split} that only another dataset trains: {lent}."
     yield from (f"! {warning}" for warning in corpus.warnings())
+
+
+def _shown(sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Returns the first, a middle and the last of those that have spans."""
+    rows = [sentence for sentence in sentences if sentence.spans] or sentences
+    return [rows[index] for index in sorted({0, len(rows) // 2, len(rows) - 1})] if rows else []
+
+
+def _marked(sentence: Sentence) -> str:
+    """Returns a line such as `In [Oslo]LOC`, from a little before the first span."""
+    text, parts = sentence.text, []
+    first = done = max(sentence.spans[0].start - _SHOWN // 3, 0) if sentence.spans else 0
+    for start, end, label in sentence.spans:
+        if start < first + _SHOWN:
+            parts += [text[done:start], f"[{text[start:end]}]", "" if label == WORD else label]
+            done = end
+    parts += [text[done : first + _SHOWN], "..." * (max(done, first + _SHOWN) < len(text))]
+    line = "..." * bool(first) + "".join(parts)
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
 
 
 def _sizes(splits: Iterable[Sequence[Aligned]], rules: TextRules) -> list[_Row]:

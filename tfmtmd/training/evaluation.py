@@ -1,5 +1,7 @@
 """Scores a run's model on whole datasets, by default its own, and against a baseline."""
 
+import collections
+import dataclasses
 import logging
 from collections.abc import Collection, Sequence
 
@@ -70,14 +72,7 @@ class Evaluator:
             unseen: Leave out the sentences that also occur in the dataset's training set.
             probabilities: Keep that of each span.
         """
-        spec = corpus.spec
-        if not (sentences := _split(corpus, split)):
-            raise UserError(
-                f"{spec.name} has no {split} split. Add {split}=FILE to its --dataset, or choose "
-                "another with --split."
-            )
-        if unseen:
-            sentences = _unseen(corpus, split)
+        spec, sentences = corpus.spec, _sentences(corpus, split, unseen)
         warn_of_new_labels(self._predictor.config, spec, split, sentences)
         outcome = self._tag(spec, sentences, words, probabilities)
         if baseline := self._baseline:
@@ -89,6 +84,29 @@ class Evaluator:
                     *(spec.name, len(sentences)),
                 )
         return outcome
+
+    def nested_outcomes(
+        self, corpora: Sequence[Corpus], split: str, unseen: bool = False
+    ) -> dict[str, Outcome]:
+        """Scores the tasks of datasets that have the same texts together, against all levels.
+
+        Each outcome goes by the datasets' names, with `+` between them.
+        """
+        groups = collections.defaultdict[tuple[str, ...], list[Corpus]](list)
+        for corpus in corpora:
+            groups[tuple(s.text for s in _sentences(corpus, split, unseen))].append(corpus)
+        outcomes = {}
+        for group in groups.values():
+            outer, specs = min(group, key=lambda c: c.depth), [corpus.spec for corpus in group]
+            gold = _sentences(dataclasses.replace(outer, all_levels=True), split, unseen)
+            outcomes["+".join(s.name for s in specs)] = outcome = self._tag_together(specs, gold)
+            if self._baseline:
+                outcome.baseline = self._baseline._tag_together(specs, gold)
+        return outcomes
+
+    def _tag_together(self, specs: Sequence[Dataset], sentences: Sequence[Sentence]) -> Outcome:
+        by_task = [self._predictor.tag_sentences(sentences, self._route(spec)) for spec in specs]
+        return Outcome(score(sentences, [set().union(*own) for own in zip(*by_task, strict=True)]))
 
     def _tag(
         self,
@@ -117,9 +135,14 @@ class Evaluator:
             ) from None
 
 
-def _split(corpus: Corpus, split: str) -> list[Sentence]:
+def _sentences(corpus: Corpus, split: str, unseen: bool) -> list[Sentence]:
     """A dataset that only a teacher labelled may lack any split."""
-    return corpus.labelled(split) if corpus.has_teacher else getattr(corpus, split)
+    if not (sentences := corpus.labelled(split) if corpus.has_teacher else getattr(corpus, split)):
+        raise UserError(
+            f"{corpus.spec.name} has no {split} split. Add {split}=FILE to its --dataset, or "
+            "choose another with --split."
+        )
+    return _unseen(corpus, split) if unseen else sentences
 
 
 def _unseen(corpus: Corpus, split: str) -> list[Sentence]:

@@ -86,7 +86,7 @@ def read_blocks(path: str | os.PathLike[str]) -> Iterator[Vectors]:
     disagrees with the number of rows is an error after the last block.
     """
     name = str(path)
-    chunks = parsing.as_utf8(compression.read_chunks(path), name)
+    chunks = parsing.as_utf8(compression.read_chunks(path, readable=["pickle"]), name)
     head, chunks = compression.peek(chunks, _HEAD_BYTES)
     header = _HEADER.match(head)
     if header and not _is_text(head[header.end() :]):
@@ -225,7 +225,7 @@ def _read_counts(path: str | os.PathLike[str], words: Sequence[str]) -> np.ndarr
     """
     name, entries = str(path), 0
     known: dict[str, int] = {}
-    chunks = parsing.as_utf8(compression.read_chunks(path), name)
+    chunks = parsing.as_utf8(compression.read_chunks(path, readable=["pickle"]), name)
     for number, line in parsing.numbered_lines(chunks, name):
         *word, count = line.strip().rsplit(None, 1)
         if not (word and count.isdigit() and len(count) <= _MAX_DIGITS):

@@ -1,52 +1,61 @@
 """Reads a labelled file in any of the formats.
 
-A format is a module and a line in `READERS`. `table` turns its tags into spans, or `offsets` checks
-the spans that it gives.
+A format is a module and a line in `READERS`. A reader claims only a file that shows signs of its
+format, and `unrecognised` refuses what none claims. `tidying` and `table` turn tags into spans,
+`offsets` settles the spans that a file gives, and `checks` looks at what came out of either.
 """
 
 import dataclasses
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from tfmtmd import errors
+from tfmtmd import collector, errors
 from tfmtmd.corpus import partial
 from tfmtmd.corpus.diagnostics import Diagnostics, ReaderOptions
-from tfmtmd.corpus.formats import brat, columns, detection, json_files, segmented, sheets, word_tags
-from tfmtmd.corpus.formats.table import Table, name_numbers, read_tagged, read_words
+from tfmtmd.corpus.formats import (
+    brat,
+    checks,
+    columns,
+    docbin,
+    inline,
+    json_files,
+    json_records,
+    levels,
+    parquet,
+    pubtator,
+    segmented,
+    sheets,
+    text_rows,
+    tidying,
+    unrecognised,
+    webanno,
+    word_tags,
+)
+from tfmtmd.corpus.formats.base import Content, LabelledFile, Reader
+from tfmtmd.corpus.formats.table import Table, read_words
 from tfmtmd.errors import UserError
-from tfmtmd.io.lines import check_lengths, read_text, split_lines
 from tfmtmd.io.records import from_memory
 from tfmtmd.text.spans import Sentence
 
-
-class Reader(NamedTuple):
-    """How a format is read and recognised.
-
-    Attributes:
-        parse: Turns a file's lines into a table where the format has tags, and else into sentences.
-        matches: Tells whether lines, not all blank, are in the format. The first match in `READERS`
-            wins. Without it, the format is read if the user or `detection.plain_format` names it.
-    """
-
-    parse: Callable[[Sequence[str], ReaderOptions, Diagnostics], Table | list[Sentence]]
-    matches: Callable[[Sequence[str], ReaderOptions], bool] | None = None
-
-
+# The first that matches a file reads it, so the stricter signs come first.
 READERS = {
-    "columns": Reader(columns.parse),
-    "segmented": Reader(segmented.parse),
-    "words": Reader(columns.parse),
-    "word_tag": Reader(word_tags.parse),
+    "parquet": Reader(parquet.parse, parquet.matches),
+    "spacy": Reader(docbin.parse, docbin.matches),
+    "brat": Reader(brat.parse, brat.matches),
     "json": Reader(json_files.parse, json_files.matches),
     "doccano": Reader(json_files.parse),
-    "brat": Reader(brat.parse, brat.matches),
+    "webanno": Reader(webanno.parse, webanno.matches),
+    "pubtator": Reader(pubtator.parse, pubtator.matches),
+    "text_rows": Reader(text_rows.parse, text_rows.matches),
     "csv": Reader(sheets.parse, sheets.matches),
+    "inline": Reader(inline.parse, inline.matches),
+    "word_tag": Reader(word_tags.parse, word_tags.matches),
+    "columns": Reader(columns.parse, columns.matches),
+    "segmented": Reader(segmented.parse, segmented.matches),
+    "words": Reader(columns.parse),
 }
 FORMATS = tuple(READERS)
-
-_JSON_ARRAY = re.compile(r"[\s\ufeff]*\[\s*\{")
 
 
 def read_file(path: str | os.PathLike[str], **options: Any) -> list[Sentence]:
@@ -60,8 +69,9 @@ def read(
     path: str | os.PathLike[str], options: ReaderOptions
 ) -> tuple[list[Sentence], Diagnostics]:
     """Returns a file's sentences and diagnostics of how they were read. Logs nothing."""
-    content, diagnostics = open_file(path, options)
-    return _sentences(content, options, diagnostics), diagnostics
+    with collector.paused():
+        content, diagnostics = open_file(path, options)
+        return _sentences(content, options, diagnostics), diagnostics
 
 
 def read_records(
@@ -80,53 +90,31 @@ def read_records(
         from_memory(record, line, diagnostics.place(line), source)
         for line, record in enumerate(records, 1)
     ]
-    content = json_files.parse_objects(objects, options, diagnostics)
-    sentences = _sentences(_checked(content, options, diagnostics), options, diagnostics)
+    content = _tidy(json_records.parse(objects, options, diagnostics), options, diagnostics)
+    sentences = _sentences(content, options, diagnostics)
     return [dataclasses.replace(sentence, line=0) for sentence in sentences], diagnostics
 
 
-def _sentences(
-    content: Table | list[Sentence], options: ReaderOptions, diagnostics: Diagnostics
-) -> list[Sentence]:
-    if isinstance(content, Table):
-        table = name_numbers(content, options.tag_names, diagnostics)
-        content = read_tagged(table, diagnostics=diagnostics, may_be_partial=True)
-    return partial.set_apart(content, diagnostics)
-
-
-def open_file(
-    path: str | os.PathLike[str], options: ReaderOptions
-) -> tuple[Table | list[Sentence], Diagnostics]:
+def open_file(path: str | os.PathLike[str], options: ReaderOptions) -> tuple[Content, Diagnostics]:
     """Reads as far as a table, where the format has tags, and else to the sentences."""
     if options.format not in (None, *READERS):
         raise errors.unknown("format", options.format, READERS)
-    diagnostics = Diagnostics(os.fspath(path), options.format or "")
-    lines: list[str] = []
-    if options.format == "brat" or (not options.format and brat.is_folder(diagnostics.source)):
-        diagnostics.format = "brat"
-    else:
-        text, diagnostics.encoding, diagnostics.compression = read_text(path, options.encoding)
-        lines = split_lines(text)
-        if not _JSON_ARRAY.match(text):  # A whole export may be one line. Its objects are limited.
-            check_lengths(lines, diagnostics.source)
-        del text
-    if diagnostics.format in ("", "words"):
-        diagnostics.format = _detect(lines, options, diagnostics)
-    content = READERS[diagnostics.format].parse(lines, options, diagnostics)
-    return _checked(content, options, diagnostics), diagnostics
+    file = LabelledFile(path, options)
+    diagnostics = file.diagnostics
+    if options.format in (None, "words"):
+        diagnostics.format = _recognise(file)
+    return _tidy(READERS[diagnostics.format].parse(file), options, diagnostics), diagnostics
 
 
-def _detect(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> str:
-    if detection.sample(lines):
+def _recognise(file: LabelledFile) -> str:
+    if file.kind or file.is_folder or file.sample:
         for name, reader in READERS.items():
-            if reader.matches and reader.matches(lines, options):
+            if reader.matches and reader.matches(file):
                 return name
-    return detection.plain_format(lines, options, diagnostics)
+    raise unrecognised.refusal(file)
 
 
-def _checked(
-    content: Table | list[Sentence], options: ReaderOptions, diagnostics: Diagnostics
-) -> Table | list[Sentence]:
+def _tidy(content: Content, options: ReaderOptions, diagnostics: Diagnostics) -> Content:
     """Refuses an empty source, and applies `format=words`."""
     if not content:
         raise UserError(
@@ -138,5 +126,17 @@ def _checked(
                 f"{diagnostics.source} has no tokens to be read as words. Drop format=."
             )
         diagnostics.format, diagnostics.tokens = "words", content.describe(content.token_column)
-        content = read_words(content)
+        return read_words(tidying.bare_tokens(content, diagnostics))
+    if isinstance(content, Table):
+        content = tidying.tidy(content, options, diagnostics)
+        checks.check_table(content, options, diagnostics)
     return content
+
+
+def _sentences(
+    content: Content, options: ReaderOptions, diagnostics: Diagnostics
+) -> list[Sentence]:
+    if isinstance(content, Table):
+        content = levels.read(content, options, diagnostics)
+    checks.check(content, options, diagnostics)
+    return partial.set_apart(content, diagnostics)

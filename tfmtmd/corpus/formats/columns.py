@@ -5,10 +5,14 @@ import dataclasses
 import re
 from collections.abc import Sequence
 
-from tfmtmd.corpus.diagnostics import Column, Diagnostics, Notice, ReaderOptions
+from tfmtmd.corpus.diagnostics import Column, Diagnostics, Notice
+from tfmtmd.corpus.formats.base import LabelledFile, share
+from tfmtmd.corpus.formats.segmented import ITEM
 from tfmtmd.corpus.formats.table import Block, Row, Table, usual_width
 from tfmtmd.errors import UserError
 from tfmtmd.text import schemes
+from tfmtmd.text.spaces import UNSPACED
+from tfmtmd.text.spans import UNKNOWN
 
 _METADATA = re.compile(
     r"# ?(?:[\w.:-]+(?: [\w.:-]+)? = |newdoc\b|newpar\b|(?:begin|end) document\b)"
@@ -17,16 +21,61 @@ _METADATA = re.compile(
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 _QUOTED = re.compile(r'"(?:.*"".*|.*[,;].*)"')
 _NUMBER = re.compile(r"[0-9]{1,9}")
+_DATE = re.compile(r"\[\d{4}-\d\d-\d\d\]")
+_POSITION = re.compile(r"[0-9]+(?:[-:.][0-9]+)*")
+# Label Studio writes a label as it is, spaces too, after these two cells.
+_LABEL_STUDIO = " -X- _ "
 
 _CONLLU_NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _SPAN_TAG = re.compile(r"(?:^|\|)\w+=[BS]-[A-Z]")
 
 
-def parse(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> Table:
+def matches(file: LabelledFile) -> bool:
+    """Holds where rows are equally wide and end in tags, or where the user names a column."""
+    options, lines = file.options, file.sample
+    if options.format == "words" or (options.token_column, options.tag_column) != (None, None):
+        return True
+    rows = [ITEM.findall(line) or [line] for line in lines]
+    widths = collections.Counter(map(len, rows))
+    width = usual_width(widths)
+    even = width > 1 and widths[width] > 0.7 * len(rows)
+    tabs = share("\t" in line.strip("\t") for line in lines) > 0.5
+    are_tags = share(len(row) > 1 and all(map(schemes.parse_tag, row)) for row in rows[1::2])
+    if are_tags == 1 and not (
+        tabs or all(map(schemes.parse_tag, rows[0][-1:]))
+    ):  # Every second line has the tags of the one above it.
+        return False
+    if share(len(row) == width > 1 and any(map(schemes.parse_tag, row)) for row in rows) >= 0.5:
+        return True
+    labelled = share(row[-1][0].isascii() and any(map(str.isalnum, row[-1])) for row in rows)
+    if unknown := share(len(row) == width > 1 and row[-1] == UNKNOWN for row in rows):
+        # Segmented questions end alike, so these rows count only among labelled ones.
+        labelled += unknown * (even and 2 * labelled > 1 - unknown)
+    endings = len({row[-1] for row in rows})
+    if even and share(schemes.means_outside(row[-1]) for row in rows) > 0.5:
+        return True
+    if tabs:
+        numbered = all(row[0][0].isdigit() for row in rows)
+        return numbered or labelled > 0.5 or (even and 5 * endings < len(rows))
+    like_words = share(_is_word(row[-1]) and not UNSPACED.match(row[0]) for row in rows) > 0.5
+    has_label_studio = any(_LABEL_STUDIO in line for line in lines)
+    return has_label_studio or (
+        even and labelled > 0.5 and (2 * endings <= len(rows) or not like_words)
+    )
+
+
+def _is_word(cell: str) -> bool:
+    return cell[1:].islower()
+
+
+def parse(file: LabelledFile) -> Table:
     """Returns the file as a table whose columns are chosen."""
-    table = parse_table(lines, diagnostics.source)
+    lines, options, diagnostics = file.lines, file.options, file.diagnostics
+    table = parse_table(lines, file.name)
     if table.is_conllu and options.format != "words":
         table = _with_conllu_names(table, options.tag_column, diagnostics)
+    else:
+        table = table.choose(_token_column(table), None)
     table = table.choose(options.token_column, options.tag_column)
     if not options.format and any(line.startswith('"') or '\t"' in line for line in lines):
         for block, tokens in zip(table.blocks, table.column(table.token_column), strict=True):
@@ -35,11 +84,25 @@ def parse(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics
     return table
 
 
+def _token_column(table: Table) -> int:
+    """Passes over the columns before the tokens that name a document, a sentence or a position."""
+    blocks = table.blocks[:200]
+    for index in range(table.token_column, table.width - 2):
+        column = [[cells[index] for cells in block.cells] for block in blocks]
+        are_alike = all(len(set(cells)) == 1 for cells in column) and max(map(len, column)) > 2
+        count = all(_POSITION.fullmatch(cell) for cells in column for cell in cells)
+        if not (are_alike or (count and sum(map(len, column)) > 2)) or table.holds_tags(index + 1):
+            return index
+    return max(table.width - 2, table.token_column)
+
+
 def _split_cells(line: str, tabs: bool) -> list[str]:
     """Cuts a line at tabs, or at runs of ASCII spaces. A token may itself be white space."""
     line = line.rstrip(" \t")
     if tabs:
         return [cell.strip(" ") or cell for cell in line.split("\t")]
+    if _LABEL_STUDIO in line and not line.startswith(" "):
+        return line.split(maxsplit=3)
     return re.findall(r"[^ \t]+", line)
 
 
@@ -98,16 +161,27 @@ def _fit(line: str, tabs: bool, width: int) -> list[str] | None:
     # A row aligned with more tabs.
     if len(filled := [cell for cell in cells if cell]) == width:
         return filled
+    # A label with spaces, in a file of spaces.
+    if not tabs and len(loose) > width > 1 and _starts_a_label(loose[width - 1 :]):
+        return [*loose[: width - 1], " ".join(loose[width - 1 :])]
     # The token is a space, in a file of spaces.
     if not tabs and len(loose) == width - 1 and line.startswith("  "):
         return [" ", *loose]
     return None
 
 
+def _starts_a_label(cells: Sequence[str]) -> bool:
+    first, *others = cells
+    is_typed = first[1:2] == "-" and schemes.parse_tag(first)
+    return bool(is_typed) and all(c.isalpha() and not schemes.parse_tag(c) for c in others)
+
+
 def _is_comment(line: str, cells: list[str] | None, tabs: bool, last_cells: set[str]) -> bool:
     """Tells a comment above a sentence from a first token that starts with `#`."""
     if _METADATA.match(line):
         return True
+    if line.startswith("#\t") and (cells is None or _DATE.search(line)):  # As in GermEval.
+        return not any(map(schemes.parse_tag, line.split("\t")))
     if cells is None:
         return line.startswith(("# ", "##")) and "\t" not in line
     if tabs or not line.startswith("# "):

@@ -1,21 +1,46 @@
 """Brings Label Studio's exports to one flat record for each annotated text."""
 
+import os
+import re
+import urllib.parse
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tfmtmd import errors
-from tfmtmd.corpus.diagnostics import Column, Diagnostics, Notice
+from tfmtmd.corpus.diagnostics import Column, Diagnostics, Notice, ReaderOptions
 from tfmtmd.errors import UserError
+from tfmtmd.io.files import locate
+from tfmtmd.io.lines import read_text
 from tfmtmd.io.records import Record
 
 SPANS = "annotations"
 """The key under which `flatten` puts a task's spans."""
+
+_UPLOAD = re.compile(r"(?:https?://[^/\s]+)?/data/(?:upload/|local-files/?\?d=)\S+")
 
 
 def is_task(record: Record) -> bool:
     """Tells a task of the full export, which holds its text under `data`."""
     fields = record.fields
     return isinstance(fields.get("data"), dict) and not isinstance(fields.get("text"), str)
+
+
+def is_upload(text: str) -> bool:
+    """Tells the address that stands for a task's text under `valueType="url"`."""
+    return bool(_UPLOAD.fullmatch(text))
+
+
+def read_upload(address: str, place: str, options: ReaderOptions, diagnostics: Diagnostics) -> str:
+    """Returns the text from the file of that name beside the export. No server is asked."""
+    name = re.split(r"[/\\=]", urllib.parse.unquote(address))[-1]
+    path = os.path.join(os.path.dirname(diagnostics.source), name)
+    if diagnostics.in_memory or not name.isprintable() or not locate(path).exists():
+        raise UserError(
+            f"{diagnostics.source}, {place}: the export holds the path of its text, "
+            f"{address[:80]!r}, and not the text. Copy that file beside the export. Label Studio "
+            "keeps uploads in media/upload/ of its data folder."
+        )
+    return read_text(path, options.encoding).content.removeprefix("\ufeff")
 
 
 def flatten(tasks: Sequence[Record], control: Column, diagnostics: Diagnostics) -> list[Record]:

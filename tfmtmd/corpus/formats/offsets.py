@@ -1,98 +1,60 @@
 """Turns spans as annotation tools give them into a sentence's: checked, trimmed and flat."""
 
 import bisect
-import itertools
+import collections
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from tfmtmd.corpus import partial
-from tfmtmd.corpus.diagnostics import Diagnostics, Notice
+from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
+from tfmtmd.corpus.formats import counting
+from tfmtmd.corpus.formats.counting import CODE_POINTS, Counting, Mark, Marked
 from tfmtmd.errors import UserError
 from tfmtmd.text import flattening
-from tfmtmd.text.spaces import squeezed, trimmed
+from tfmtmd.text.spaces import UNSPACED, trimmed
 from tfmtmd.text.spans import UNKNOWN, WORD, Sentence, Span, Unknown
 
-_TAG = re.compile("O|[BI]-[A-Z]+")
 _Stretch = TypeVar("_Stretch", Span, Unknown)
 
 
-class Mark(NamedTuple):
-    """A span as its file has it.
+def read(
+    texts: Sequence[Marked],
+    options: ReaderOptions,
+    diagnostics: Diagnostics,
+    usual: Counting = CODE_POINTS,
+    like_doccano: bool = False,
+) -> list[Sentence]:
+    """Makes a file's sentences.
 
-    Attributes:
-        fragments: Start and end of each stretch, as the tool counts. Only brat has several.
-        label: Its type.
-        place: Where the file has it, such as "line 7".
-        quote: The text that it covers, if the file repeats that.
-        task: The task that it names, if any.
+    The offsets count as the user says, or as their quotes show, or as the words show, or else in
+    the `usual` way of their format.
     """
-
-    fragments: tuple[tuple[int, int], ...]
-    label: str
-    place: str
-    quote: str | None = None
-    task: str | None = None
-
-
-class Marked(NamedTuple):
-    """A text with its marks, the line on which it starts, and its place in words."""
-
-    text: str
-    marks: list[Mark]
-    line: int
-    place: str
+    if options.offsets:
+        usual = likely = counting.NAMED[options.offsets]
+    elif any(marked.is_quoted for marked in texts):
+        likely = counting.by_quotes(texts, usual)
+    elif options.format in ("json", "doccano") and not any(marked.tokens for marked in texts):
+        likely = usual
+    else:
+        usual = likely = counting.by_words(texts, diagnostics, usual, like_doccano)
+    return [settle(marked, diagnostics, options.depth, (likely, usual)) for marked in texts]
 
 
-class Counting(NamedTuple):
-    """A way to count a text. The default is by code points.
+def settle(
+    marked: Marked,
+    diagnostics: Diagnostics,
+    depth: int = 1,
+    countings: tuple[Counting, Counting] = (CODE_POINTS, CODE_POINTS),
+) -> Sentence:
+    """Makes a sentence of the spans at one `depth`.
 
-    Attributes:
-        astral: What a character past U+FFFF counts: 2 in JavaScript and Java, which count UTF-16.
-        line_end: What LF and CR LF count alike, where a copy has changed them; 0 if neither has.
-        first: The first character's offset: 1 after a byte order mark that was counted.
+    The first of the `countings` is tried first, and any but the second gets a notice. Where the
+    marks quote the text, whichever counting fits them wins.
     """
-
-    astral: int = 1
-    line_end: int = 0
-    first: int = 0
-
-    def move(self, marked: Marked) -> list[Mark] | None:
-        """Returns the marks in code points; None if an offset falls between or beyond those."""
-        text, marks = marked.text, marked.marks
-        edges: Sequence[int] = range(len(text) + 1)
-        if self != CODE_POINTS:
-            edges = list(itertools.accumulate(self._widths(text), initial=self.first))
-        moved = {}
-        for offset in {offset for mark in marks for pair in mark.fragments for offset in pair}:
-            moved[offset] = bisect.bisect_right(edges, offset) - 1
-            if edges[moved[offset]] != offset:
-                return None
-        return [
-            mark._replace(fragments=tuple((moved[a], moved[b]) for a, b in mark.fragments))
-            for mark in marks
-        ]
-
-    def _widths(self, text: str) -> Iterator[int]:
-        for before, char in itertools.pairwise(f" {text}"):
-            if char == "\n" and self.line_end:
-                yield self.line_end - (before == "\r")
-            else:
-                yield self.astral if char > "\uffff" else 1
-
-
-CODE_POINTS = Counting()
-UTF16 = Counting(astral=2)
-_COUNTINGS = [Counting(a, n, f) for f in (0, 1) for n in (0, 1, 2) for a in (1, 2)]
-
-
-def settle(marked: Marked, diagnostics: Diagnostics, counting: Counting = CODE_POINTS) -> Sentence:
-    """Makes a sentence. Where its marks quote the text, another counting that fits them wins."""
     spans, unknown = [], []
-    for mark in _locate(marked, diagnostics, counting):
+    for mark in _found(marked, _locate(marked, diagnostics, *countings), diagnostics):
         fragments = _joined(marked.text, mark.fragments)
-        diagnostics.note(Notice.TAG_AS_LABEL, mark.place, bool(_TAG.fullmatch(mark.label)))
         if mark.label == UNKNOWN:
             unknown += fragments
             continue
@@ -107,88 +69,97 @@ def settle(marked: Marked, diagnostics: Diagnostics, counting: Counting = CODE_P
                 continue
             spans.append((Span(start, end, mark.label), mark.place))
     places = dict(spans)
-    kept = flattening.outermost(places)
-    for span in kept:
-        del places[span]
-    for place in places.values():
-        diagnostics.note(Notice.OVERLAP, place)
+    kept = flattening.at_depth(places, depth)
+    if len(kept) < len(places):
+        read = {span for level in flattening.levels(places)[:depth] for span in level}
+        for place in (place for span, place in places.items() if span not in read):
+            diagnostics.note(Notice.OVERLAP if depth == 1 else Notice.DEEPER, place)
     if unknown:  # It gives way to what is known, so it may be drawn around labelled spans.
-        parts = (
-            part for each in flattening.merged(unknown) for part in partial.outside(*each, kept)
-        )
+        flat = flattening.outermost(kept)
+        parts = (p for each in flattening.merged(unknown) for p in partial.outside(*each, flat))
         kept = tuple(sorted([*kept, *(Span(*part, UNKNOWN) for part in parts)]))
-    return Sentence(marked.text, kept, line=marked.line)
+    are_words = len(marked.tokens) < len(marked.text)  # Characters are no tokens of a sentence.
+    return Sentence(marked.text, kept, marked.tokens * are_words, marked.line)
 
 
-def likelier_counting(
-    texts: Sequence[Marked], diagnostics: Diagnostics, usual: Counting
-) -> Counting:
-    """Tells UTF-16 from code points without quotes, by which puts the spans on whole words."""
-    lead = 0  # How many fewer flaws UTF-16 leaves.
-    doubted = []
-    for marked in texts:
-        if marked.marks and max(marked.text) > "\uffff":
-            as_points, as_units = CODE_POINTS.move(marked), UTF16.move(marked)
-            if as_points != as_units:
-                doubted.append(marked.place)
-                lead += _flaws(marked, as_points) - _flaws(marked, as_units)
-    # In Chinese nearly every edge cuts a run of letters, so a small lead is chance.
-    is_clear = lead and lead**2 >= 4 * len(doubted)
-    counting = (UTF16 if lead > 0 else CODE_POINTS) if is_clear else usual
-    for place in doubted:
-        diagnostics.note(Notice.AS_UTF16 if counting == UTF16 else Notice.AS_CODE_POINTS, place)
-    return counting
-
-
-def _flaws(marked: Marked, marks: list[Mark] | None) -> int:
-    """Counts edges inside a word or on a symbol. Marks that fit nowhere weigh far more."""
-    if marks is None:
-        return 1000 * len(marked.marks)
-    text = marked.text
-    return sum(
-        flattening.cuts_word(text, start)
-        + flattening.cuts_word(text, end)
-        + _is_stray(text[start : start + 1], "Ps", "Pi")
-        + _is_stray(text[end - 1 : end], "Pe", "Pf")
-        for mark in marks
-        for start, end in mark.fragments
-    )
-
-
-def _is_stray(edge: str, *brackets: str) -> bool:
-    """A span may well take in the brackets or quotes around a title."""
-    return not (edge.isalnum() or (edge and unicodedata.category(edge) in brackets))
-
-
-def _locate(marked: Marked, diagnostics: Diagnostics, counting: Counting) -> list[Mark]:
-    quoted = any(mark.quote for mark in marked.marks)
-    for tried in [counting, *(_COUNTINGS if quoted else ())]:
-        marks = tried.move(marked)
-        if marks is not None and not any(_misquotes(marked.text, mark) for mark in marks):
-            diagnostics.note(Notice.RECOUNTED, marked.place, tried != counting)
+def _locate(
+    marked: Marked, diagnostics: Diagnostics, likely: Counting, usual: Counting
+) -> list[Mark]:
+    """Returns the marks in code points."""
+    for tried in _countings(marked, likely):
+        if (marks := tried.fit(marked)) is not None:
+            if tried != usual and marks != usual.move(marked):
+                is_inclusive = tried.inclusive > usual.inclusive
+                diagnostics.note(
+                    Notice.INCLUSIVE if is_inclusive else Notice.RECOUNTED, marked.place
+                )
             return marks
 
-    text, moved = marked.text, counting.move(marked)
-    wrong = (mark for mark in moved or marked.marks if _misquotes(text, mark))
-    mark = next(wrong, max(marked.marks, key=lambda mark: mark.fragments[-1][1]))
+    text, moved = marked.text, likely.move(marked)
+    placed = [mark for mark in moved or marked.marks if mark.fragments]
+    wrong = (mark for mark in placed if mark.misquotes(text))
+    mark = next(wrong, max(placed, key=lambda mark: mark.fragments[-1][1]))
     start, end = mark.fragments[0][0], mark.fragments[-1][1]
-    problem = f"ends at {end}, which is no place in a text of {len(text)} characters"
-    if mark.quote and end <= len(text):
+    size = f"{len(marked.tokens)} tokens" if marked.tokens else f"{len(text)} characters"
+    problem = f"ends at {end}, which is no place in a text of {size}"
+    if mark.quote and end <= len(text) and (moved or not marked.tokens):
         problem = f"is {mark.quote[:40]!r}, but the text has {text[start:end][:40]!r} there"
     raise UserError(
         f"{diagnostics.source}, {mark.place}: the {mark.label} span from {start} {problem}. "
-        "Offsets count from 0, the end is exclusive, and an edit to the text moves them. "
-        "Correct the span."
+        f"Offsets count from 0, the end is {'inclusive' if likely.inclusive else 'exclusive'}, and "
+        f"an edit to the text moves them. Correct the span{' or its quote' * bool(mark.quote)}."
     )
 
 
-def _misquotes(text: str, mark: Mark) -> bool:
-    def plain(quote: str) -> str:
-        # Label Studio quotes a line end as a backslash and an n, and brat as a space.
-        return squeezed(quote.replace("\\n", ""))
+def _countings(marked: Marked, likely: Counting) -> Iterator[Counting]:
+    yield likely
+    if marked.is_quoted:
+        yield from dict.fromkeys(each.for_text(marked) for each in counting.ALL)
 
-    covered = (text[start:end] for start, end in mark.fragments)
-    return mark.quote is not None and plain(mark.quote) != plain(" ".join(covered))
+
+def _found(marked: Marked, marks: Sequence[Mark], diagnostics: Diagnostics) -> Iterator[Mark]:
+    """Finds the marks that have only a quote: in turn if it is listed as often as it occurs."""
+    quoted = collections.defaultdict[str, list[Mark]](list)
+    for mark in marks:
+        if mark.fragments:
+            yield mark
+        else:
+            quoted[str(mark.quote).strip()].append(mark)
+    for quote, own in quoted.items():
+        places = [found.span() for found in re.finditer(re.escape(quote), marked.text)]
+        places = [p for p in places if not any(_cuts(marked.text, at) for at in p)] or places
+        if not places:
+            raise UserError(
+                f"{diagnostics.source}, {own[0].place}: the {own[0].label} span {quote[:40]!r} has "
+                f"no offsets, and the text {marked.text[:40]!r} lacks it. Copy it from the text."
+            )
+        if len(places) == len(own):
+            yield from (m._replace(fragments=(at,)) for m, at in zip(own, places, strict=True))
+        else:
+            diagnostics.note(Notice.REPEATED, own[0].place, len(own) * (len(places) > 1))
+            yield from (m._replace(fragments=(at,)) for m in own for at in places)
+
+
+def _cuts(text: str, offset: int) -> bool:
+    return flattening.cuts_word(text, offset) and not UNSPACED.search(text[offset - 1 : offset + 1])
+
+
+def by_line(document: Sentence) -> Iterator[Sentence]:
+    """Cuts at each line end that is not inside a span."""
+    text, waiting = document.text, list(reversed(document.spans))
+    spans: list[Span] = []
+    start, reach, line = 0, 0, document.line
+    for number, line_end in enumerate(re.finditer(r"\n|\Z", text), document.line):
+        end = line_end.start()
+        while waiting and waiting[-1].start < end:
+            spans.append(waiting.pop())
+            reach = max(reach, spans[-1].end)
+        if reach > end:
+            continue
+        if text[start:end].strip():
+            own = (Span(a - start, b - start, label) for a, b, label in spans if a >= start)
+            yield Sentence(text[start:end], tuple(own), line=line)
+        spans, start, line = [], end + 1, number + 1
 
 
 def _joined(text: str, fragments: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:

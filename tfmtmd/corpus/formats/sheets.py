@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
-from tfmtmd.corpus.formats.detection import sample, share
+from tfmtmd.corpus.formats import levels
+from tfmtmd.corpus.formats.base import LabelledFile, share
+from tfmtmd.corpus.formats.checks import PREDICTIONS
 from tfmtmd.corpus.formats.table import Block, Row, Table, usual_width
 from tfmtmd.errors import UserError
 from tfmtmd.io import records
@@ -23,12 +25,23 @@ _REWRITTEN = re.compile(
     r"#(?:NAME\?|VALUE!|REF!|DIV/0!|N/A|NUM!)|Err:5\d\d|\d[.,]\d+E\+\d\d|=\".*\""
     r"|(?:\d\d?-)?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:-\d\d|(?<=-...))"
 )
-_LONGEST_SENTENCE = 200
 
-_TOKEN_NAMES = ("token", "tokens", "word", "words", "form", "char", "character", "text", "词", "字")
+_TOKEN_NAMES = (
+    "token",
+    "tokens",
+    "word",
+    "words",
+    "form",
+    "char",
+    "character",
+    "text",
+    "texta",
+    "词",
+    "字",
+)
 _TAG_NAMES = (
     *("nertag", "nertags", "ner", "tag", "tags", "label", "labels", "bio", "iob", "entity"),
-    *("标签", "upos", "postag", "pos", "词性"),
+    *("标签", "gold", "upos", "postag", "pos", "词性", "predicted", "prediction", "pred"),
 )
 _EXCEL_HINT = re.compile(r'"?sep=."?')
 _CSV = re.compile(
@@ -37,11 +50,11 @@ _CSV = re.compile(
 )
 
 
-def matches(lines: Sequence[str], options: ReaderOptions) -> bool:
+def matches(file: LabelledFile) -> bool:
     """Tells a sheet by its header, by tags after commas, or by sentence ids before tabs."""
-    if _find_header(lines, options):
-        return True
-    lines = sample(lines)
+    lines, options = file.sample, file.options
+    if file.kind == "xlsx" or _find_header(file.lines, options):
+        return bool(lines)
     filled = [line for line in lines if line.strip(',;" ')] or lines
     if share("\t" not in line and _CSV.search(line[-200:]) for line in filled) > 0.5:
         return True
@@ -50,21 +63,19 @@ def matches(lines: Sequence[str], options: ReaderOptions) -> bool:
     return _holds_ids([line.partition("\t")[0].strip('"') for line in lines])
 
 
-def parse(lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics) -> Table:
+def parse(file: LabelledFile) -> Table:
     """Returns the sheet as a table whose columns are chosen."""
-    names, rows = _read_rows(lines, options, diagnostics)
+    options, diagnostics = file.options, file.diagnostics
+    names, rows = _read_rows(file)
     whole = Table(diagnostics.source, _as_one_block(rows), names=names)
-    sheet = _with_columns(whole.choose(options.token_column, options.tag_column))
+    sheet = _with_columns(whole.choose(options.token_column, options.tag_column), options)
     # A row between two sentences may still have an id, a row number or a note.
     rows = [row if _has_token(row, sheet) else Row(row.line, []) for row in rows]
     sheet = dataclasses.replace(sheet, blocks=_as_one_block(rows))
     _check(sheet, diagnostics)
 
     (filled,) = sheet.blocks
-    blocks = list(_blocks(filled, _first_lines(sheet, rows)))
-    if len(blocks) == 1 and len(filled) > _LONGEST_SENTENCE:
-        diagnostics.note(Notice.ONE_SENTENCE, filled.lines[0], len(filled))
-    return dataclasses.replace(sheet, blocks=blocks)
+    return dataclasses.replace(sheet, blocks=list(_blocks(filled, _first_lines(sheet, rows))))
 
 
 def _as_one_block(rows: Sequence[Row]) -> list[Block]:
@@ -75,7 +86,7 @@ def _has_token(row: Row, sheet: Table) -> bool:
     return bool(row.cells and (row.cells[sheet.token_column] or row.cells[sheet.find_tag_column()]))
 
 
-def _with_columns(sheet: Table) -> Table:
+def _with_columns(sheet: Table, options: ReaderOptions) -> Table:
     """Settles the columns that were not chosen: by their names, else by what they hold."""
     columns = list(zip(*sheet.blocks[0].cells, strict=True))
     names = list(map(plain_name, sheet.names))
@@ -85,9 +96,13 @@ def _with_columns(sheet: Table) -> Table:
 
     last = len(columns) - 1
     likely = [*named(_TAG_NAMES), *range(last, -1, -1)]
+    if names:  # A model's output is the last choice, unless it is expected.
+        likely.sort(key=lambda i: bool(PREDICTIONS.search(names[i])) != options.are_predictions)
     words = {sheet.tokens, *named(_TOKEN_NAMES)}
     tagged = (index for index in likely if index not in words and sheet.holds_tags(index))
     tags = next(tagged, likely[0]) if sheet.tags is None else sheet.tags
+    if sheet.tags is None and tags not in named(_TAG_NAMES) and sheet.holds_tags(tags):
+        tags = levels.around(sheet.choose(sheet.token_column, tags), options)
     others = [i for i, cells in enumerate(columns) if i != tags and any(cells)]
     if not others:
         raise UserError(f"{sheet.source} has one column. Each row needs a token and its tag.")
@@ -143,15 +158,8 @@ def _blocks(rows: Block, starts: set[int]) -> Iterator[Block]:
 
 
 def _check(sheet: Table, diagnostics: Diagnostics) -> None:
-    """Looks for rows that are not tokens, and for what a spreadsheet has done to those that are."""
+    """Looks for what a spreadsheet has done to the tokens."""
     (tokens,), lines = sheet.column(sheet.token_column), sheet.blocks[0].lines
-    texts = sum(" " in token.strip() or len(token) > 20 for token in tokens)
-    if 2 * texts > len(tokens) and not sheet.holds_tags(sheet.find_tag_column()):
-        raise UserError(
-            f"{sheet.source} has whole texts in {sheet.describe(sheet.token_column)}. Give each "
-            "token a row, or name the tokens with token_column=. From an annotation tool, "
-            "export JSON."
-        )
     if len(tokens) > 2 and 2 * sum(not token.strip("?") for token in tokens) > len(tokens):
         raise UserError(
             f"{sheet.source} has question marks for most tokens, so it was saved in an encoding "
@@ -197,11 +205,10 @@ def _heads_rows(lines: Sequence[str], index: int, delimiter: str) -> bool:
     return is_first and 2 * sum(below) >= len(below)
 
 
-def _read_rows(
-    lines: Sequence[str], options: ReaderOptions, diagnostics: Diagnostics
-) -> tuple[tuple[str, ...], list[Row]]:
+def _read_rows(file: LabelledFile) -> tuple[tuple[str, ...], list[Row]]:
     """Returns the header, if there is one, and the rows below it. An empty row has no cells."""
-    header = _find_header(lines, options)
+    lines, diagnostics = file.lines, file.diagnostics
+    header = _find_header(lines, file.options)
     commonest = max(DELIMITERS, key=lambda mark: sum(mark in line for line in lines[:5000]))
     start, delimiter = header or (0, commonest)
     if not header and lines and _EXCEL_HINT.fullmatch(lines[0]):
@@ -210,7 +217,11 @@ def _read_rows(
         is_title = line.strip(' "' + DELIMITERS) and not _EXCEL_HINT.fullmatch(line)
         diagnostics.note(Notice.TITLE, number, bool(is_title))
 
-    rows = _cut(lines, start, delimiter, diagnostics.source)
+    if file.kind == "xlsx":
+        cut = records.quoted_rows(lines, start, "\t", file.name, skip_spaces=False)
+        rows = [Row(line, _trimmed(cells)) for line, cells in cut]
+    else:
+        rows = _cut(lines, start, delimiter, file.name)
     if not (filled := [row for row in rows if row.cells]):
         raise UserError(f"{diagnostics.source} holds no sentences.")
     widths = collections.Counter(len(row.cells) for row in filled)

@@ -3,8 +3,9 @@
 import array
 import collections
 import dataclasses
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import itertools
+import operator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tfmtmd import errors
@@ -19,7 +20,8 @@ from tfmtmd.text.spans import UNKNOWN, Sentence, Span, shared_span
 _CONLLU_WIDTH = 10
 _CONLLU_POS = 3
 
-_LIST = re.compile(r"""\[[\[{"'].*\]$""")
+# What files have for O or for ?, and so says nothing of a column.
+_BLANKS = (UNKNOWN, "", "_", "-", "0")
 
 
 class Row(NamedTuple):
@@ -70,6 +72,9 @@ class Table:
     names: tuple[str, ...] = ()
     tokens: int | None = None
     tags: int | None = None
+    _counts: dict[int, collections.Counter[str]] = dataclasses.field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         if not self.blocks:
@@ -89,9 +94,32 @@ class Table:
 
     def choose(self, tokens: Column, tags: Column) -> "Table":
         """Returns the table with these columns settled."""
-        return dataclasses.replace(
+        chosen = dataclasses.replace(
             self, tokens=self._index(tokens, self.tokens), tags=self._index(tags, self.tags)
         )
+        object.__setattr__(chosen, "_counts", self._counts)
+        return chosen
+
+    def counts(self, index: int) -> collections.Counter[str]:
+        """Returns how often a column has each of its cells."""
+        if (index := index % self.width) not in self._counts:
+            cells = (row[index] for block in self.blocks for row in block.cells)
+            self._counts[index] = collections.Counter(cells)
+        return self._counts[index]
+
+    def first_line(self, index: int, wanted: Collection[str]) -> int:
+        """Returns the first line on which a column has one of the `wanted` cells."""
+        return next(row.line for rows in self.blocks for row in rows if row.cells[index] in wanted)
+
+    def replaced(self, index: int, cells: Mapping[str, str]) -> "Table":
+        """Returns the table with some `cells` of a column spelt anew."""
+
+        def changed(row: Row) -> Row:
+            own = row.cells.copy()
+            own[index] = cells.get(own[index], own[index])
+            return Row(row.line, own)
+
+        return dataclasses.replace(self, blocks=[Block(map(changed, b)) for b in self.blocks])
 
     def _index(self, column: Column, default: int | None) -> int | None:
         if column is None:
@@ -139,21 +167,21 @@ class Table:
                 f"{self.source} has one column. Each row needs a token and its tag, "
                 "separated by a tab or a space."
             )
-        tagged = [index for index in range(self.width) if self.holds_tags(index)]
-        if tagged and tagged[-1] > self.numbered:
-            return tagged[-1]
-        if tagged:
+        tagged = next((i for i in reversed(range(self.width)) if self.holds_tags(i)), None)
+        if tagged is not None and tagged > self.numbered:
+            return tagged
+        if tagged is not None:
             raise UserError(
-                f"{self.source} has its tags in column {tagged[-1] + 1}, where the tokens should "
+                f"{self.source} has its tags in column {tagged + 1}, where the tokens should "
                 "be. Name both with token_column= and tag_column= in --dataset."
             )
         return _CONLLU_POS if self.is_conllu else self.width - 1
 
     def holds_tags(self, index: int) -> bool:
-        """Tells whether most cells of a column, but for `?`, are span tags."""
-        counts = collections.Counter(row[index] for block in self.blocks for row in block.cells)
-        del counts[UNKNOWN]
-        return 2 * sum(n for cell, n in counts.items() if schemes.parse_tag(cell)) > counts.total()
+        """Tells whether most cells of a column that say anything are span tags."""
+        counts = self.counts(index)
+        tagged = sum(n for cell, n in counts.items() if schemes.parse_tag(cell))
+        return 2 * tagged > counts.total() - sum(counts[cell] for cell in _BLANKS)
 
 
 def usual_width(widths: collections.Counter[int]) -> int:
@@ -175,15 +203,15 @@ def join_tokens(
     Characters are run together. Words get a space between them, except beside a script that is
     written without spaces, and between two single characters in a sentence mostly of such a script.
     """
-    unspaced = not characters and 3 * sum(bool(UNSPACED.match(t)) for t in tokens) > len(tokens)
-    text = previous = ""
-    offsets = []
-    for token in tokens:
-        if previous and not characters and _needs_space(previous, token, unspaced):
-            text += " "
-        offsets.append((len(text), len(text) + len(token)))
-        text += token
-        previous = token
+    text = ("" if characters else " ").join(tokens)
+    if characters or (text.isascii() and text.split() == list(tokens)):
+        gaps = [not characters] * len(tokens)  # By far the commonest cases.
+    else:
+        unspaced = 3 * sum(bool(UNSPACED.match(t)) for t in tokens) > len(tokens)
+        gaps = [*(_needs_space(*pair, unspaced) for pair in itertools.pairwise(tokens)), False]
+        text = "".join(token + " " * gap for token, gap in zip(tokens, gaps, strict=False))
+    starts = itertools.accumulate(map(operator.add, map(len, tokens), gaps), initial=0)
+    offsets = [(start, start + len(token)) for start, token in zip(starts, tokens, strict=False)]
     moved = tuple(shared_span(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in spans)
     return Sentence(text, moved, () if characters else tuple(offsets), line)
 
@@ -214,9 +242,7 @@ def read_tagged(
     token_column, tag_column = table.token_column, table.find_tag_column()
     tags, tokens = table.column(tag_column), table.column(token_column)
     scheme = scheme or schemes.detect_scheme(tags)
-    distinct = {tag for its_tags in tags for tag in its_tags}
-    _check_tags(distinct, table.source)
-    has_unknown = partial.marks_unknown(distinct, scheme)
+    has_unknown = partial.marks_unknown(set(table.counts(tag_column)), scheme)
     refused = {UNKNOWN} if has_unknown and not may_be_partial else set()
     characters = holds_characters(tokens)
 
@@ -246,48 +272,6 @@ def read_tagged(
     if diagnostics is None:
         told.log()
     return sentences
-
-
-def name_numbers(table: Table, names: Mapping[str, str], diagnostics: Diagnostics) -> Table:
-    """Returns the table with `names`, if any are given, for tags that are all numbers."""
-    if not names:
-        return table
-    column = table.find_tag_column()
-    if not _are_numbers({tag for tags in table.column(column) for tag in tags}):
-        return table
-    names = {UNKNOWN: UNKNOWN, **names}
-
-    def named(row: Row) -> Row:
-        cells = row.cells.copy()
-        if (number := cells[column]) not in names:
-            raise UserError(
-                f"{table.source}, {diagnostics.place(row.line)}: the tag {number} has no name. "
-                f"Add one to relabel=, such as {number}:B-PER or {number}:O."
-            )
-        cells[column] = names[number]
-        return Row(row.line, cells)
-
-    diagnostics.has_numbers = True
-    blocks = [Block(map(named, block)) for block in table.blocks]
-    return dataclasses.replace(table, blocks=blocks, tags=column)
-
-
-def _are_numbers(tags: set[str]) -> bool:
-    return tags != {UNKNOWN} and all(tag.isdecimal() for tag in tags - {UNKNOWN})
-
-
-def _check_tags(tags: set[str], source: str) -> None:
-    """Refuses what would pass as bare labels, and train a model that means nothing."""
-    if _are_numbers(tags):
-        raise UserError(
-            f"{source} has numbers for tags. Write their names, such as O and B-PER, or give them "
-            "in --dataset, as in relabel=0:O,1:B-PER,2:I-PER."
-        )
-    for tag in sorted(tags):
-        if (" " in tag and all(map(schemes.parse_tag, tag.split()))) or _LIST.match(tag):
-            raise UserError(
-                f"{source} has several tags in one cell: {tag[:40]!r}. Give each token a row."
-            )
 
 
 def read_words(table: Table) -> list[Sentence]:

@@ -88,6 +88,23 @@ class Lexicon(Input):
         if repeats := len(entries) - np.count_nonzero(codes):
             _log.info("--lexicon: %d entries repeat an earlier one once normalised.", repeats)
         lexicon = cls(tuple(symbols), len(edges), _BANDS + 1, tuple(classes))
+        owners = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+        for index, name in enumerate(context.settings.lexicon):
+            own = owners == index
+            trie = (
+                (edges, codes)
+                if own.all()
+                else make_trie(
+                    ids[own.repeat(lengths)], lengths[own], np.ones(own.sum(), int), lexicon.radix
+                )
+            )
+            read = lexicon.reader(context.rules, dict(zip(("edges", "codes"), trie, strict=True)))
+            if not any(read(units).any() for units in context.chunks()):
+                _log.warning(
+                    "%s matches nothing in the training text, so it cannot help. Check that its "
+                    "entries, such as %r, are spelt as that text would have them.",
+                    *(name, lists[index][0].word[:60]),
+                )
         return Prepared(lexicon, {"edges": edges, "codes": codes}, lambda ids: ids.max(axis=1) > 0)
 
     def grow(self, weights: Arrays, context: Context) -> Prepared:

@@ -1,6 +1,7 @@
 """Reads corpora through TFDS's registry."""
 
 import contextlib
+import dataclasses
 import functools
 import importlib
 import itertools
@@ -27,6 +28,7 @@ _TEXT_PATHS = {"text": tf.string, "label": tf.string}
 _SPAN_PATHS = {"text": tf.string, "spans/label": tf.string} | {
     f"{feature}/{edge}": tf.int64 for feature in ("spans", "tokens") for edge in ("start", "end")
 }
+_TERM_PATHS = {"terms/label": tf.string, "terms/start": tf.int64, "terms/end": tf.int64}
 _BATCH_SIZE = 4096
 
 
@@ -68,9 +70,21 @@ class BuiltCorpus:
         builder = self._builder
         return f"{self._name}: TFDS builder {builder.version}, as prepared in {builder.data_dir}."
 
-    def read(self, split: str) -> list[Sentence]:
+    def read(self, split: str, depth: int = 1) -> list[Sentence]:
+        """A builder that stores nested `terms` has a method `level` that picks among them."""
         paths, make = (_TEXT_PATHS, _texts) if self.labels_texts else (_SPAN_PATHS, _sentences)
-        return [sentence for batch in self._batches(split, paths) for sentence in make(batch)]
+        sentences = [sentence for batch in self._batches(split, paths) for sentence in make(batch)]
+        if not hasattr(self._builder, "level") or "terms" not in self._builder.info.features:
+            if depth > 1:
+                raise UserError(f"{self._name} has no nested spans. Take depth= out.")
+        elif depth != 1:
+            batches = self._batches(split, _TERM_PATHS)
+            terms = (row for batch in batches for row in _rows(batch, "terms", Span._fields, _span))
+            return [
+                dataclasses.replace(each, spans=self._builder.level(each.text, its_terms, depth))
+                for each, its_terms in zip(sentences, terms, strict=True)
+            ]
+        return sentences
 
     def read_columns(self, split: str) -> dict[str, list[list[str]]]:
         """Returns the builder's `columns` by name: a value for each token of each sentence."""

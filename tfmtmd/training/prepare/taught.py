@@ -48,7 +48,7 @@ def open_corpora(settings: Settings, tested: bool = True) -> list[Corpus]:
             f"--teacher={teacher} is no file and no folder. Name a model on the Hugging Face hub "
             "as owner/model, such as google-bert/bert-base-cased."
         )
-    sentences = formats.read_file(teacher, task=own.spec.task)
+    sentences = formats.read_file(teacher, task=own.spec.task, are_predictions=True)
     names = label_map(settings, corpora, own, labels_of(sentences))
     # A search scores no test data, but must not learn from it either.
     whole = corpora if tested else [dataclasses.replace(c, tested=True) for c in corpora]
