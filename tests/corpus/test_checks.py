@@ -31,6 +31,7 @@ def span(start, end, label="PER", **others):
         (rows("B-PER,I-PER,O", [f"zh-yue:{word}" for word in WORDS]), {"AFFIX": 3}),
         ("Mira Holt left\tB-PER I-PER O\n", {}),
         ("text_a\tlabel\nMira\x02Holt\x02left\tB-PER\x02I-PER\x02O\n", {}),
+        ('"Mira"\t"B-PER"\n"Holt"\t"I-PER"\n', {}),
         ("a 1 Mira B-PER\na 2 Holt I-PER\na 3 left O\n", {}),
         ("1-1\t0-4\tMira\tB-PER\n1-2\t5-9\tHolt\tI-PER\n1-3\t10-14\tleft\tO\n", {}),
         ("Mira/NNP/B-PER Holt/NNP/I-PER 1/2/CD/O\n", {}),
@@ -64,6 +65,7 @@ def test_a_rule_says_what_the_commonest_tag_means(opened):
     ("content", "notice", "rule"),
     [
         (rows("B-PER,B-PER,B-per"), "CASE", "per:PER"),
+        (rows("B-PER,B-PER,B-ＰＥＲ."), "CASE", "ＰＥＲ.:PER"),
         (rows("B-1,O"), "NUMBER_AS_LABEL", "1:PER"),
         (rows("B-B-PER,O"), "TAG_AS_LABEL", "B-PER:PER"),
         ([{"text": "Mira", "spans": [span(0, 4, "U-PER")]}], "TAG_AS_LABEL", "U-PER:PER"),

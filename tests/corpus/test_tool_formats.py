@@ -83,8 +83,13 @@ def test_inline_markup_is_whole_flat_and_confirmed(opened):
         ],
         [["甲", "乙", "丙"], ["PER", "林小雨", FIRST], ["LOC", "苏州", ""], ["", "", SECOND]],
         [[FIRST, "林小雨", "PER"], [FIRST, "苏州", "LOC"], [SECOND, "", "O"]],
-        [["text", "start", "end", "label"], [FIRST, 0, 3, "PER"], [FIRST, 7, 9, "LOC"], [SECOND]],
-        [["text", "spans"], [FIRST, "[(0, 3, 'PER'), (7, 9, 'LOC')]"], [SECOND, "[]"]],
+        [
+            ["text", "start", "end", "label"],
+            [FIRST, 0, 3, "PER"],
+            [FIRST, 7.0, 9.0, "LOC"],
+            [SECOND],
+        ],
+        [["Text", "SPANS"], [FIRST, "[(0, 3, 'PER'), (7, 9, 'LOC')]"], [SECOND, "[]"]],
     ],
 )
 def test_a_sheet_with_a_text_in_each_row(opened, rows):
@@ -110,10 +115,10 @@ def test_a_row_that_is_half_a_span_is_refused(opened):
         opened(writers.as_csv(rows))
 
 
-def test_a_workbook_gives_its_first_filled_sheet_and_tells_of_dates(opened, caplog):
+def test_a_workbook_gives_its_largest_sheet_and_tells_of_dates(opened, caplog):
     rows = [["word", "tag"], [1984, "B-YEAR"], ['"', "B-Q"], [datetime.date(2020, 1, 3), "O"]]
-    assert opened(writers.workbook([], rows, [["a note"]]))[0] == [["1984:YEAR", '":Q']]
-    assert "only the sheet 'Sheet1' is read, not 'Sheet2'" in caplog.text
+    assert opened(writers.workbook([["a note"]], rows, []))[0] == [["1984:YEAR", '":Q']]
+    assert "only the largest sheet, 'Sheet1', is read, not 'Sheet'" in caplog.text
     assert "1 row(s) have a date, the first on line 4" in caplog.text
 
 

@@ -33,6 +33,7 @@ def read(tmp_path):
             "New York\nApollo 11\nOslo\niPhone SE\n",
             [("New York",), ("Apollo 11",), ("Oslo",), ("iPhone SE",)],
         ),
+        ("Oslo\t1\xa0200\nRome\t1,200\n", [("Oslo", 1200), ("Rome", 1200)]),
         ("New York LOC\nAda  PER\n", [("New York", None, "LOC"), ("Ada", None, "PER")]),
         ("the 1.5e3\nNew York 7 city\n42 3\n", [("the", 1500), ("New York", 7, "city"), ("42", 3)]),
         (

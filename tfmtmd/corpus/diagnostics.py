@@ -126,7 +126,7 @@ class Notice(enum.Enum):
     )
     NUMBER_AS_LABEL = "span(s) have a number for their label", "read unchanged. relabel= names it"
     CASE = (
-        "span(s) have a label that differs from a commoner one only in case",
+        "span(s) have a label that differs from a commoner one only in case, width or a stop",
         "read as another label. To merge them, add relabel=",
     )
     TAG_AS_LABEL = (

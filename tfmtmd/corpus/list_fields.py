@@ -14,7 +14,7 @@ from tfmtmd.text.spaces import UNSPACED, is_spaced
 
 DELIMITERS = ",;|\uff0c\uff1b"
 # Digits as spreadsheets and input methods write them: signed, grouped or full-width.
-_NUMERAL = re.compile(r"[-+]?\.?\d[\d,.]*(?:[eE][-+]?\d+)?")
+_NUMERAL = re.compile(r"[-+]?\.?\d[\d,.\xa0\u202f]*(?:[eE][-+]?\d+)?")
 
 _USUAL_LABELS = {
     *("PER", "PERSON", "LOC", "LOCATION", "ORG", "GPE", "MISC"),

@@ -265,7 +265,7 @@ def _from_json(lines: Sequence[str], name: str) -> Iterator[Item]:
         named = {_role(key): value for key, value in reversed(own.items())}
         if "phrase" in named and (len(found) > 1 or len(own) < 6):
             phrase = _phrase(own.get("pattern", named["phrase"]), f"{name}, {place}")
-            given = {role: str(value) for role, value in named.items() if value is not None}
+            given = {role: str(value).strip() for role, value in named.items() if value is not None}
             label, frequency, weight = (given.get(r, "") for r in ("label", "frequency", "weight"))
             yield Item(line, phrase, label, frequency, weight)
             continue

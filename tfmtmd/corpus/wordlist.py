@@ -14,7 +14,7 @@ _log = logging.getLogger(__name__)
 
 JIEBA = "jieba"
 
-_FREQUENCY = re.compile(r"(?:\d{1,30}|\d{1,3}(?:,\d{3}){1,9})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
+_FREQUENCY = re.compile(r"(?:\d{1,30}|\d{1,3}(?:[,\s]\d{3}){1,9})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
 
 
 class Entry(NamedTuple):
@@ -59,4 +59,4 @@ def _frequency(item: Item, name: str) -> float | None:
             f"{name}, line {item.line}: expected a frequency of 0 or more; found {number[:60]!r}. "
             "Write it in plain digits, as in 1200."
         )
-    return float(number.replace(",", ""))
+    return float(re.sub(r"[,\s]", "", number))

@@ -18,15 +18,16 @@ _MOST_ROWS = 1 << 20  # Excel's own limit. A damaged file may claim any number.
 
 
 def workbook_lines(data: bytes, source: str) -> list[str]:
-    """Returns a line for each row of the first sheet that is visible and not empty."""
+    """Returns a line for each row of the visible sheet with the most filled cells."""
     sheets = _filled_sheets(data, source)
     if not sheets:
         return []
-    (title, rows), *others = sheets.items()
-    if others:
+    title = max(sheets, key=lambda name: sum(c is not None for row in sheets[name] for c in row))
+    rows = sheets.pop(title)
+    if sheets:
         _log.warning(
-            "%s: only the sheet %r is read, not %s. Save another as a file of its own.",
-            *(source, title, ", ".join(repr(name) for name, _ in others)),
+            "%s: only the largest sheet, %r, is read, not %s. Save another as a file of its own.",
+            *(source, title, ", ".join(map(repr, sheets))),
         )
     dated = [n for n, row in enumerate(rows, 1) if any(isinstance(c, datetime.date) for c in row)]
     if dated:

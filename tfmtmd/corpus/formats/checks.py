@@ -5,6 +5,7 @@ What can only be a mistake is refused. What someone might mean is read, with a n
 
 import collections
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice, ReaderOptions
@@ -142,11 +143,15 @@ def _check_labels(
             f"{diagnostics.source} labels each span with its own text, such as "
             f"{next(iter(counts))[:40]!r}. Give each span its type, under the name label."
         )
-    commonest = {label.casefold(): label for label in reversed(counts)}
+    commonest = {_spelling(label): label for label in reversed(counts)}
     if not is_plain:  # Sets of parts of speech have all of these.
         note(Notice.CASE, counts.keys() - commonest.values())
         note(Notice.NUMBER_AS_LABEL, set(filter(is_number, counts)))
     note(Notice.TAG_AS_LABEL, set(filter(_TAG.fullmatch, counts)) - ({"O"} if is_plain else set()))
+
+
+def _spelling(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".,;") or label
 
 
 def _are_quotes(sentences: Sequence[Sentence]) -> bool:

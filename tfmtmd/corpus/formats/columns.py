@@ -180,7 +180,9 @@ def _is_comment(line: str, cells: list[str] | None, tabs: bool, last_cells: set[
     """Tells a comment above a sentence from a first token that starts with `#`."""
     if _METADATA.match(line):
         return True
-    if line.startswith("#\t") and (cells is None or _DATE.search(line)):  # As in GermEval.
+    if line.startswith(("#\t", "# \t")) and (
+        cells is None or _DATE.search(line)
+    ):  # As in GermEval.
         return not any(map(schemes.parse_tag, line.split("\t")))
     if cells is None:
         return line.startswith(("# ", "##")) and "\t" not in line

@@ -43,6 +43,7 @@ _TAG_NAMES = (
     *("nertag", "nertags", "ner", "tag", "tags", "label", "labels", "bio", "iob", "entity"),
     *("标签", "gold", "upos", "postag", "pos", "词性", "predicted", "prediction", "pred"),
 )
+_ALL_QUOTED = re.compile(r'"(?:[^"]|"")*+"(?:\t"(?:[^"]|"")*+")+')
 _EXCEL_HINT = re.compile(r'"?sep=."?')
 _CSV = re.compile(
     r'[^ ][,;] ?"?(?:O|\?|[BIESLUM]-[^\s,;"]+)"?(?:[,;]\S*)?\s*\Z'
@@ -55,6 +56,8 @@ def matches(file: LabelledFile) -> bool:
     lines, options = file.sample, file.options
     if file.kind == "xlsx" or _find_header(file.lines, options):
         return bool(lines)
+    if all(map(_ALL_QUOTED.fullmatch, lines[:100])):
+        return True
     filled = [line for line in lines if line.strip(',;" ')] or lines
     if share("\t" not in line and _CSV.search(line[-200:]) for line in filled) > 0.5:
         return True

@@ -43,10 +43,10 @@ class _Sheet(NamedTuple):
         filled: Iterator[str] = itertools.accumulate(self.column(index), lambda a, own: own or a)
         return list(filled)
 
-    def holding(self, fits: Callable[[str], object]) -> list[int]:
-        """Returns the columns in which most cells that are not empty fit."""
+    def holding(self, fits: Callable[[str], object], least: float = 0.8) -> list[int]:
+        """Returns the columns in which over the share `least` of the filled cells fit."""
         filled = (filter(str.strip, self.column(index)) for index in range(len(self.names)))
-        return [index for index, cells in enumerate(filled) if share(map(fits, cells)) > 0.8]
+        return [index for index, cells in enumerate(filled) if share(map(fits, cells)) > least]
 
     def named(self, name: re.Pattern[str], among: Iterable[int]) -> int | None:
         return next((i for i in among if name.fullmatch(plain_name(self.names[i]))), None)
@@ -87,7 +87,10 @@ def parse(file: LabelledFile) -> Content:
             )
     sheet = _sheet(rows)
     if lists := _lists(sheet):
-        return json_records.parse(list(_records(sheet, lists, file)), options, diagnostics)
+        chosen_names = options.token_column, options.tag_column
+        keys = [n if n in chosen_names else re.sub(r"\W+", "_", n.lower()) for n in sheet.names]
+        found = _records(sheet._replace(names=keys), lists, file)
+        return json_records.parse(list(found), options, diagnostics)
     chosen = (_index(sheet, column, file) for column in (options.token_column, options.tag_column))
     if not (roles := _roles(sheet._replace(rows=sheet.rows[:_SAMPLE]), *chosen)):
         raise UserError(
@@ -138,7 +141,7 @@ def _is_name(cell: str) -> bool:
 def _lists(sheet: _Sheet) -> list[int]:
     """Returns the columns of JSON, unless they only stand beside a token and its tag."""
     tagged = sheet.holding(schemes.parse_tag)
-    return [] if tagged or not any(sheet.names) else sheet.holding(_LIST.match)
+    return [] if tagged or not any(sheet.names) else sheet.holding(_LIST.match, 0.4)
 
 
 def _records(sheet: _Sheet, lists: Sequence[int], file: LabelledFile) -> Iterator[Record]:
@@ -158,7 +161,7 @@ def _records(sheet: _Sheet, lists: Sequence[int], file: LabelledFile) -> Iterato
 def _decoded(cell: str) -> Any:
     """Reads JSON, or a list as pandas prints it. NumPy puts no commas between the items."""
     with contextlib.suppress(ValueError):
-        return json.loads(cell or "null")
+        return json.loads(cell.strip() or "null")
     if re.fullmatch(r"\[[\s\d-]*\]", gaps := _STRING.sub("", cell).strip()):
         items = _STRING.findall(cell) or gaps[1:-1].split()
         return list(map(json_files.literal, items))
@@ -205,14 +208,7 @@ def _roles(sheet: _Sheet, text: int | None, label: int | None) -> _Roles | None:
     start, end = sheet.named(_START, numbers), sheet.named(_END, numbers)
     if start is None or end is None:
         start = end = None
-    elif (
-        share(
-            int(float(n)) <= 3 * len(t)
-            for n, t in zip(sheet.column(end), texts, strict=True)
-            if n.strip().isdecimal()
-        )
-        < 0.8
-    ):
+    elif share(map(_may_end_in, texts, sheet.column(end))) < 0.8:
         return None  # The offsets of tokens in a document that the sheet lacks.
     others = [index for index in others if index != entity]
     if label is None and others:
@@ -226,6 +222,10 @@ def _roles(sheet: _Sheet, text: int | None, label: int | None) -> _Roles | None:
     if share(tag == "O" for tag in tags) > 0.4:
         return None
     return _Roles(text, label, entity, start, end)
+
+
+def _may_end_in(text: str, end: str) -> bool:
+    return (json_spans.offset(end.strip()) or 0) <= len(text.encode(errors="replace"))
 
 
 def _by_text(sheet: _Sheet, roles: _Roles, file: LabelledFile) -> list[Marked]:
