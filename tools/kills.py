@@ -1,9 +1,11 @@
 """Kills training and export at random moments, and checks what each kill leaves.
 
     python tools/kills.py [--kills=20] [--signal=KILL] [--seed=1]
+    python tools/kills.py --taught=FLAGFILE
 
 Run it from the project's root. Kills alternate between the two commands. Of each, every other one
 falls while a file is being written, which a moment drawn from the whole run would seldom hit.
+With --taught, one run with a bare teacher is killed once in each of its stages instead.
 """
 
 import contextlib
@@ -26,11 +28,18 @@ from tfmtmd.cli import command
 _TRAIN = ["tfmtmd.train", "--flagfile=configs/demo.flags", "--epochs=4", "--crf=native"]
 _TEXT = "鲁迅从上海来到北京大学。"
 _POLL_SECONDS = 0.0005
+# What shows that each stage of a taught run has stored some work.
+_STAGES = {
+    "fine-tuning": "teacher/checkpoint.npz",
+    "labelling": "labels/rounds/[!.]*.json",
+    "the student's training": "checkpoint.npz",
+}
 
 
 def _define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("kills", 20, "How many commands to kill.", 1, flag_values=values)
     flags.DEFINE_enum("signal", "KILL", ["KILL", "INT"], "INT is Ctrl-C.", values)
+    flags.DEFINE_string("taught", None, "A flagfile whose --teacher is a bare encoder.", values)
     flags.DEFINE_integer("seed", 1, "Draws the moments.", flag_values=values)
 
 
@@ -109,6 +118,27 @@ def _check_export(folder: Path, export: Sequence[str]) -> str:
     return f"left {left} whole version(s), and the next export added one"
 
 
+def _kill_in_each_stage(flagfile: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        whole, folder = Path(scratch, "whole"), Path(scratch, "killed")
+        train = ["tfmtmd.train", f"--flagfile={flagfile}", f"--model_dir={folder}"]
+        _run([*train, f"--model_dir={whole}"])
+        for stage, sign in _STAGES.items():
+            with subprocess.Popen([sys.executable, "-m", *train], stderr=subprocess.DEVNULL) as run:
+                while run.poll() is None and not any(folder.glob(sign)):
+                    time.sleep(0.1)
+                time.sleep(1)
+                run.kill()
+            if run.returncode != -signal.SIGKILL:
+                raise UserError(f"The run ended before it could be killed in {stage}.")
+            print(f"Killed in {stage}.", flush=True)
+        _run(train)
+        for name in ("teacher/weights.npz", "weights.npz", "metrics.json"):
+            if (folder / name).read_bytes() != (whole / name).read_bytes():
+                raise UserError(f"The resumed run has another {name} than a whole one.")
+        print("It resumed to the same teacher, student and scores.")
+
+
 def _stress(values: flags.FlagValues) -> None:
     chance, how = random.Random(values.seed), signal.Signals[f"SIG{values.signal}"]
     with tempfile.TemporaryDirectory() as scratch:
@@ -135,8 +165,15 @@ def _stress(values: flags.FlagValues) -> None:
                 print(f"{done}. {'export' if exports else 'train'} {moment}: {outcome}", flush=True)
 
 
+def _check(values: flags.FlagValues) -> None:
+    if values.taught:
+        _kill_in_each_stage(values.taught)
+    else:
+        _stress(values)
+
+
 def main(args: Sequence[str] | None = None) -> int:
-    return command.run(__doc__, _define_flags, _stress, args)
+    return command.run(__doc__, _define_flags, _check, args)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def test_bytes_are_found_by_their_quotes(opened):
     [
         ({"ner": [[0, 1, "PER"], [3, 3, "LOC"]]}, {}, {}),
         ({"entities": [[0, 1, "PER"], [3, 3, "LOC"]]}, {}, {"BY_WORDS": 1}),
-        ({"entities": [[0, 2, "PER"], [3, 4, "LOC"]]}, {}, {"TOKEN_ENDS": 1}),
+        ({"entities": [[0, 2, "PER"], [3, 4, "LOC"]]}, {}, {"OPEN_ENDS": 1}),
         ({"entities": [[0, 2, "PER"], [3, 4, "LOC"]]}, {"offsets": "exclusive"}, {}),
         ({"ner": [[0, 2, "PER", "Mira Holt"], [3, 4, "LOC", "Bergen"]]}, {}, {"RECOUNTED": 1}),
     ],

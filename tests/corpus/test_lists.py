@@ -31,6 +31,13 @@ SPELLINGS = {
     "brackets": each_line("{} ({})"),
     "quoted": each_line('"{}","{}",'),
     "label first": each_line("{1}\t{0}"),
+    "label and colon first": each_line("{1}: {0}"),
+    "long names": each_line("{},{}", "Company Name,Entity Type\n"),
+    "pairs": json.dumps,
+    "pairs in python": repr,
+    "wrapped": lambda pairs: json.dumps(
+        {"patterns": [{"label": b, "pattern": a} for a, b in pairs]}
+    ),
     "numbered": lambda pairs: "".join(f"{n},{a},{b}\n" for n, (a, b) in enumerate(pairs, 1)),
     "notes": each_line("{},{},a note"),
     "header": each_line("{}\t{}", "Phrase\tLabel\n"),
@@ -118,7 +125,8 @@ def test_counts_and_parts_of_speech_serve_only_a_word_list(write, caplog, conten
         ["你好，世界", "一不做，二不休"],
         ["word count", "New York", "Windows 10 Pro"],
         ["1,000", "12:30", "7 Eleven"],
-        ["云计算", "Mate X", "歼-20"],
+        ["云计算", "Mate X", "歼-20", "世界卫生组织(WHO)"],
+        ["United Nations (UN)", "European Union (EU)"],
     ],
 )
 def test_a_phrase_keeps_its_own_marks(write, phrases):
@@ -148,6 +156,9 @@ def test_several_tagged_words_of_lac_serve_only_a_word_list(write):
     [
         ('{"label": "ORG", "pattern": [{"POS": "NOUN"}]}', "is not a phrase"),
         ("北京\n上海\n长安\n洛阳,3\n", "line 4: .* seems to end in a field"),
+        ("北京、上海、天津", "several phrases"),
+        ("[LOC]\nOslo\n", "heads a section"),
+        ('name,type,note\nOslo,LOC,"two\nlines"\n', "line 2: .* opens a quote"),
         (b"PAR1\x15\x04", "a Parquet file"),
     ],
 )

@@ -74,8 +74,8 @@ class Notice(enum.Enum):
         "text(s) have offsets that miss the words unless they count {counting}",
         "read so. If that is wrong, add offsets=exclusive",
     )
-    TOKEN_ENDS = (
-        "text(s) have spans that count tokens, and nothing shows whether their ends are inclusive",
+    OPEN_ENDS = (
+        "text(s) have spans, and nothing shows whether their ends are inclusive",
         "taken to be exclusive. Add offsets=exclusive or offsets=inclusive to settle it",
     )
     REPEATED = "span(s) have no offsets, and their text occurs more than once", "each is labelled"
@@ -97,7 +97,7 @@ class Notice(enum.Enum):
         "only the tool's are read",
     )
     SCORED = (
-        "span(s) have a score, as a model's predictions do",
+        "span(s) have a score or a name like a model's predictions",
         "read as annotations. If nobody has checked them, give the file as --teacher",
     )
     PREDICTED_COLUMN = (
@@ -106,7 +106,7 @@ class Notice(enum.Enum):
     )
     SECOND_COLUMN = (
         "row(s) have span tags in another column",
-        "not read. tag_column= names the column to read, and depth=2 reads an inner level",
+        "not read. tag_column= names the column to read; if it is an inner level, so does depth=2",
     )
     OUTSIDE = "token(s) are tagged {outside!r}, and none O", "read as O. relabel= can name a label"
     DASH = "token(s) are tagged -, as spaCy marks what it does not know", "read as ?"

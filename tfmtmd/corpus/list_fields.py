@@ -28,6 +28,7 @@ _MARKED = re.compile(
     r"(.*\S) ?(?:[/:\uff1a=(\uff08]|[-=]>| [-\u2013\u2014] ) ?([^ /:=()\uff09]+)[)\uff09]?"
 )
 _MARK = re.compile(r"[-/:\uff1a=(\uff08\u2013\u2014]")
+_PART_OF_SPEECH = re.compile(r"/[a-z]{1,3}\s*$")
 _SAMPLE, _LONGEST = 1000, 1000  # Lines, and characters of one.
 
 
@@ -139,21 +140,22 @@ class _BySpaces:
             self._has_counts = are_counted or (is_unspaced and len(rows) == total)
         self._has_classes = most(self._class_at(row, -1) or self._class_at(row, -2) for row in rows)
         self._has_marks = most(map(self._marked, lines))
-        # As `uniq -c` writes. In a dictionary, `7 Eleven` is rather a phrase.
-        words = [row[1] for row in rows if len(row) == 2 and row[0].isdecimal()]
-        self._starts_counted = (
-            len(words) == len(rows) > 1
-            and not (are_counted or any(map(fields.is_label, words)))
-            and not (fields.is_dictionary and is_spaced("".join(words)))
+        self._starts_with_field = (
+            len(rows) > 1
+            and not (are_counted or self._has_classes)
+            and (
+                all(len(row) > 1 and fields.is_label(row[0].rstrip(":")) for row in rows)
+                or _are_counts(rows, fields)
+            )
         )
 
     def __call__(self, line: str) -> list[str]:
         words = line.split()
-        if self._starts_counted:
-            return words
+        if self._starts_with_field:
+            return [words[0].rstrip(":"), " ".join(words[1:])]
         if _MARK.search(line) and (cells := self._marked(" ".join(words))):
-            is_clear = UNSPACED.match(cells[0][-1]) and not self._fields.is_number(cells[1])
-            if is_clear or self._has_marks:
+            is_field = self._fields.is_label(cells[1]) or _PART_OF_SPEECH.search(line)
+            if self._has_marks or (is_field and UNSPACED.match(cells[0][-1])):
                 return cells
         if count := self._fields_at_end(words):
             return [" ".join(words[:-count]), *words[-count:]]
@@ -166,6 +168,8 @@ class _BySpaces:
         if len(line) > _LONGEST or not (found := _MARKED.fullmatch(line)):
             return None
         phrase, last = found[1].rstrip(" :=-\uff1a"), found[2]
+        if line[-1] in ")\uff09" and not self._fields.is_label(last):  # As an acronym is.
+            return None
         if phrase and self._fields.is_number(last):
             return None if phrase[-1].isdigit() else [*(self._marked(phrase) or [phrase]), last]
         return [phrase, last] if phrase and self._fields.is_class(last, phrase) else None
@@ -186,6 +190,15 @@ class _BySpaces:
         if is_class and fields.is_number(before) and _may_cut(words, 2, self._has_counts):
             return 2
         return self._class_at(words, -1) and _may_cut(words, 1, self._has_classes)
+
+
+def _are_counts(rows: Sequence[Sequence[str]], fields: Fields) -> bool:
+    """Tells what `uniq -c` writes. Addresses are not sorted so, and a dictionary rarely is."""
+    if not all(len(row) > 1 and row[0].isdecimal() and len(row[0]) < 20 for row in rows):
+        return False
+    counts = [int(row[0]) for row in rows]
+    is_plain = all(len(row) == 2 for row in rows) or counts == sorted(counts, reverse=True)
+    return is_plain and not (fields.is_dictionary and is_spaced("".join(row[1] for row in rows)))
 
 
 def _may_cut(words: Sequence[str], count: int, is_usual: bool) -> bool:

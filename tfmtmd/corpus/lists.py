@@ -2,13 +2,13 @@
 
 import functools
 import itertools
-import json
 import logging
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from tfmtmd.corpus.formats import json_files
 from tfmtmd.corpus.formats.table import join_tokens
 from tfmtmd.corpus.list_fields import DELIMITERS, Fields, unquoted
 from tfmtmd.errors import UserError
@@ -23,16 +23,20 @@ _log = logging.getLogger(__name__)
 
 # What a header or a key may call each field.
 _NAMES = {
-    "phrase": "phrase word term name entity text pattern token keyword entry 词 词语 名称 实体",
-    "label": "label type class tag category pos entitytype nature 标签 类型 类别 词性 实体类型",
+    "phrase": "phrase word term name entity text pattern token keyword entry surface"
+    " 词 词语 词条 名称 实体",
+    "label": "label type class tag category pos ner nature 标签 类型 类别 词性 实体类型",
     "frequency": "frequency freq count 词频 频率 频次",
     "weight": "weight score boost 权重",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 _BLANK = re.compile(rf'\s*(?:[{DELIMITERS}"][\s{DELIMITERS}"]+)?')
 _COMMENT = re.compile(r"\s*(?:#+ (?![-+]?\d+(?: [a-z]+)?\s*$)|#{2,}\s*$|// |\"?sep=.\"?$)")
-_JSON = re.compile(r'\s*(?:(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*[],])')
+_ARRAY = re.compile(r"""\s*(?:[\[(]\s*){1,2}(["'])[^\n]*?\1\s*[],]""")
+_OBJECTS = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:')
 _SHORT_FIELD = re.compile(r" (?:\d+|[A-Z_]+|[a-z]{1,3})\s*$")
+_HEADING = re.compile(r"\s*\[(.+)\]\s*")
+_OPEN_QUOTE = re.compile(r'\A[^"]*[,;\t]"\w[^"]*\Z')
 _TAGGED = re.compile(r"(\S+)/([A-Za-z]+)")
 _LEFT_OVER = re.compile(
     rf"{UNSPACED.pattern}(?:[,;|] ?|[\uff0c\uff1b](?=[!-~]+$))"
@@ -74,9 +78,13 @@ def read_list(
             "%s: %d comment(s) are left out, from line %d on.", name, len(comments), comments[0]
         )
         rows = [row for row in rows if not _COMMENT.match(row[1])]
-    if _JSON.match("\n".join(line[:1000] for _, line in rows[:3])):
-        return list(_from_json(lines, name))
+    start = "\n".join(line[:1000] for _, line in rows[:4])
+    if _OBJECTS.match(start):
+        return list(_from_objects(records.json_objects(lines, name), name))
+    if _ARRAY.match(start):
+        return list(_items(_array(lines, name), [], name, fields))
 
+    _check_layout(rows, name, fields)
     index, delimiter, roles = _header(rows)
     _warn(name, [number for number, _ in rows[:index]], "above the header are left out")
     header = rows[index][1] if roles else None
@@ -97,13 +105,36 @@ def _lines(name: str) -> list[str]:
     return lines
 
 
+def _check_layout(rows: Sequence[tuple[int, str]], name: str, fields: Fields) -> None:
+    """Refuses the lists that do not have an entry on each line."""
+
+    def is_phrase(cell: str) -> bool:
+        cell = unquoted(cell)
+        return bool(cell) and not (fields.is_class(cell, cell) or fields.is_number(cell))
+
+    for number, line in rows[:_SAMPLE]:
+        heading = _HEADING.fullmatch(line)
+        cells = re.split("[,;\u3001\uff0c]", line) if len(rows) == 1 and "\t" not in line else []
+        if heading and fields.is_label(heading[1]):
+            problem = "heads a section. Put the label after each phrase instead"
+        elif len(cells) > 2 and all(map(is_phrase, cells)):
+            problem = "has several phrases. Give each a line of its own"
+        elif _OPEN_QUOTE.search(line):
+            problem = "opens a quote that it does not close. Keep each cell on one line"
+        else:
+            continue
+        raise UserError(f"{name}, line {number}: {line[:60]!r} {problem}.")
+
+
 def _warn(name: str, lines: Sequence[int], what: str) -> None:
     if lines:
         _log.warning("%s: %d line(s) %s, the first on line %d.", name, len(lines), what, lines[0])
 
 
 def _role(name: str) -> str:
-    return _ROLES.get(name := plain_name(name)) or _ROLES.get(name.removesuffix("s"), "")
+    """Of several words, as in `Company Name`, the last one tells."""
+    last = plain_name(re.split(r"[ _]", name.strip(' "'))[-1])
+    return _ROLES.get(last) or _ROLES.get(last.removesuffix("s"), "")
 
 
 def _header(rows: Sequence[tuple[int, str]]) -> tuple[int, str, list[str]]:
@@ -154,7 +185,7 @@ def _titles(
     if not is_bare(rows[0]):  # A header of unusual names stands above a column of numbers.
         is_header = not (is_counted(rows[0]) or fields.is_class(first[-1], first[0]))
         return int(is_header and len(rows) > 2 and all(map(is_counted, rows[1:]))), True
-    if _role(first[0]) == "phrase":
+    if _role(first[0]) == "phrase" and " " not in first[0]:
         return 1, any(UNSPACED.search(cells[0]) for _, cells in rows[:2])
     count = len(list(itertools.takewhile(is_bare, rows[:3])))
     if len(rows) < 2 * count + (not needs_labels) or any(map(is_bare, rows[count:])):
@@ -252,16 +283,27 @@ def _pieces(item: Item, name: str, fields: Fields) -> Iterator[Item]:
         yield from (Item(item.line, word[1], word[2]) for word in filter(None, words))
 
 
-def _from_json(lines: Sequence[str], name: str) -> Iterator[Item]:
-    """Reads spaCy's patterns and other objects, a list of phrases, or one object of all."""
-    if re.match(r'\s*\[\s*"', text := "\n".join(lines)):
-        try:
-            found = [records.Record(1, "line 1", {"": json.loads(text)})]
-        except (ValueError, RecursionError) as error:
-            raise UserError(f"{name} is not a whole list of JSON ({error}). Correct it.") from None
-    else:
-        found = records.json_objects(lines, name)
+def _array(lines: Sequence[str], name: str) -> list[_Row]:
+    """Reads a list of phrases, or of rows, in JSON or as Python prints it."""
+    try:
+        values = list(json_files.literal("\n".join(lines)))
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{name} is not one whole list ({error!s:.100}). Correct it.") from None
+    rows = (value if isinstance(value, list | tuple) else [value, ""] for value in values)
+    return [(number, [str(cell).strip() for cell in row]) for number, row in enumerate(rows, 1)]
+
+
+def _from_objects(found: Sequence[records.Record], name: str) -> Iterator[Item]:
+    """Reads spaCy's patterns and other objects, or one object of all phrases."""
     for line, place, own in found:
+        if (
+            len(found) == len(own) == 1
+            and _role(key := next(iter(own))) == "phrase"
+            and isinstance(own[key], list)
+        ):
+            inner = (each if isinstance(each, dict) else {"phrase": each} for each in own[key])
+            yield from _from_objects([records.Record(line, place, each) for each in inner], name)
+            continue
         named = {_role(key): value for key, value in reversed(own.items())}
         if "phrase" in named and (len(found) > 1 or len(own) < 6):
             phrase = _phrase(own.get("pattern", named["phrase"]), f"{name}, {place}")

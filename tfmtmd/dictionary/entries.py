@@ -137,9 +137,7 @@ class _LineReader:
             raise errors.unknown("task", task, self._labels)
         if colon:
             raise errors.unknown(f"{task} label", label, self._labels[task])
-        raise UserError(
-            f"{errors.unknown('label', field, known)} In a header, write phrase and label."
-        )
+        raise UserError(f"{errors.unknown('label', field, known)} A tab ends a phrase that has it.")
 
     def _refuse_idle_weight(self, phrase: str, task: str, label: str, weight: float) -> None:
         if label not in self._labels[task]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tfmtmd.corpus.diagnostics import Diagnostics, ReaderOptions
 from tfmtmd.corpus.formats.table import Table
+from tfmtmd.errors import UserError
 from tfmtmd.io import compression, signatures
 from tfmtmd.io.decoding import choose_encoding
 from tfmtmd.io.files import locate
@@ -57,7 +58,8 @@ class LabelledFile:
         if self.kind == "xlsx":
             self.diagnostics.encoding = self.kind
             return workbook_lines(self.data, self.name)
-        signatures.check(self.data[: signatures.HEAD_BYTES], self.name)
+        if self.kind:
+            raise UserError(f"{self.name} is a {self.kind} file, and not text. Drop format=.")
         self.diagnostics.encoding = encoding = choose_encoding(self.data, self.options.encoding)
         lines = split_lines(to_text(vars(self).pop("data"), encoding, self.name))
         # A whole export may be one line. Its objects are limited.

@@ -4,6 +4,7 @@ What can only be a mistake is refused. What someone might mean is read, with a n
 """
 
 import collections
+import itertools
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -71,12 +72,17 @@ def _check_plain_tags(table: Table, options: ReaderOptions, diagnostics: Diagnos
     """Any column would pass for labels such as parts of speech, so these must look the part."""
     column = table.find_tag_column()
     tokens, tags = table.counts(table.token_column), table.counts(column)
-    texts = sum(n for token, n in tokens.items() if " " in token.strip() or len(token) > 20)
+    texts = sum(n for token, n in tokens.items() if _is_text(token))
     if 2 * texts > tokens.total():
         raise UserError(
             f"{table.source} has whole texts in {table.describe(table.token_column)}, and no spans "
             "in them. Give each token a row, or name the tokens with token_column=. From an "
             "annotation tool, export JSON."
+        )
+    if _lists_mentions(table):
+        raise UserError(
+            f"{table.source} lists mentions with their offsets, but lacks their text. Add a column "
+            "with that, under the header text, entity, start, end, label."
         )
     if len(tags) > max(_MOST_PLAIN_TAGS, tags.total() / 2, len(tokens) / 2):
         raise UserError(
@@ -88,6 +94,21 @@ def _check_plain_tags(table: Table, options: ReaderOptions, diagnostics: Diagnos
     if rarer and times > max(0.6 * tags.total(), 3) and tag not in ("O", "o", UNKNOWN):
         place = f"{diagnostics.place(table.first_line(column, [tag]))} with {tag!r}"
         diagnostics.note(Notice.COMMONEST, place, times)
+
+
+def _is_text(token: str) -> bool:
+    return " " in token.strip() or len(token) > (20 if is_spaced(token) else 8)
+
+
+def _lists_mentions(table: Table) -> bool:
+    """Tells a start and an end after each token, by which the tokens lie far apart."""
+    first = table.token_column % table.width + 1
+    pairs = [cells[first : first + 2] for cells in table.blocks[0].cells[:_SAMPLE]]
+    if table.width - first < 3 or not all(c.isdecimal() and len(c) < 10 for p in pairs for c in p):
+        return False
+    edges = [(int(start), int(end)) for start, end in pairs]
+    gaps = (after[0] - before[1] for before, after in itertools.pairwise(edges))
+    return all(start <= end for start, end in edges) and share(gap > 2 for gap in gaps) > 0.5
 
 
 def check(sentences: Sequence[Sentence], options: ReaderOptions, diagnostics: Diagnostics) -> None:

@@ -54,6 +54,13 @@ def matches(file: LabelledFile) -> bool:
     endings = len({row[-1] for row in rows})
     if even and share(schemes.means_outside(row[-1]) for row in rows) > 0.5:
         return True
+    if (
+        even
+        and width == 2
+        and 10 * endings < len(rows)
+        and share(r[-1].isalnum() for r in rows) > 0.8
+    ):
+        return True
     if tabs:
         numbered = all(row[0][0].isdigit() for row in rows)
         return numbered or labelled > 0.5 or (even and 5 * endings < len(rows))
@@ -90,6 +97,7 @@ def _token_column(table: Table) -> int:
     for index in range(table.token_column, table.width - 2):
         column = [[cells[index] for cells in block.cells] for block in blocks]
         are_alike = all(len(set(cells)) == 1 for cells in column) and max(map(len, column)) > 2
+        are_alike = are_alike and (len(column) > 1 or not column[0][0].istitle())
         count = all(_POSITION.fullmatch(cell) for cells in column for cell in cells)
         if not (are_alike or (count and sum(map(len, column)) > 2)) or table.holds_tags(index + 1):
             return index
@@ -161,6 +169,14 @@ def _fit(line: str, tabs: bool, width: int) -> list[str] | None:
     # A row aligned with more tabs.
     if len(filled := [cell for cell in cells if cell]) == width:
         return filled
+    # The rows of names have more columns, such as links.
+    if (
+        tabs
+        and len(cells) > width
+        and _is_typed(cells[width - 1])
+        and not any(map(schemes.is_tag, cells[width:]))
+    ):
+        return cells[:width]
     # A label with spaces, in a file of spaces.
     if not tabs and len(loose) > width > 1 and _starts_a_label(loose[width - 1 :]):
         return [*loose[: width - 1], " ".join(loose[width - 1 :])]
@@ -170,10 +186,13 @@ def _fit(line: str, tabs: bool, width: int) -> list[str] | None:
     return None
 
 
+def _is_typed(cell: str) -> bool:
+    return cell[1:2] == "-" and bool(schemes.parse_tag(cell))
+
+
 def _starts_a_label(cells: Sequence[str]) -> bool:
     first, *others = cells
-    is_typed = first[1:2] == "-" and schemes.parse_tag(first)
-    return bool(is_typed) and all(c.isalpha() and not schemes.parse_tag(c) for c in others)
+    return _is_typed(first) and all(c.isalpha() and not schemes.parse_tag(c) for c in others)
 
 
 def _is_comment(line: str, cells: list[str] | None, tabs: bool, last_cells: set[str]) -> bool:
@@ -184,6 +203,8 @@ def _is_comment(line: str, cells: list[str] | None, tabs: bool, last_cells: set[
         cells is None or _DATE.search(line)
     ):  # As in GermEval.
         return not any(map(schemes.parse_tag, line.split("\t")))
+    if line.startswith("## "):  # As in KLUE, with a tab before the sentence.
+        return not schemes.parse_tag(line.split()[-1]) and (cells is None or len(cells[0]) > 3)
     if cells is None:
         return line.startswith(("# ", "##")) and "\t" not in line
     if tabs or not line.startswith("# "):

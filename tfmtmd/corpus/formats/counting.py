@@ -183,14 +183,19 @@ def by_quotes(texts: Sequence[Marked], usual: Counting) -> Counting:
 
 
 def by_words(
-    texts: Sequence[Marked], diagnostics: Diagnostics, usual: Counting, like_doccano: bool
+    texts: Sequence[Marked],
+    diagnostics: Diagnostics,
+    usual: Counting,
+    like_doccano: bool,
+    open_ends: bool,
 ) -> Counting:
     """Without quotes, returns the `usual` counting unless another clearly fits the words better.
 
     Spans `like_doccano`'s may be that tool's, which counts UTF-16 or, by an option that its files
-    do not show, grapheme clusters. Or they are a script's, which counts code points.
+    do not show, grapheme clusters. Or they are a script's, which counts code points. Where a
+    format has `open_ends`, its files differ in whether they are inclusive.
     """
-    texts = [marked for marked in texts if marked.marks]
+    texts = [marked for marked in texts if any(mark.fragments for mark in marked.marks)]
     other = usual._replace(unit=(CODE_POINTS if usual.unit == UTF16.unit else UTF16).unit)
     astral = _Contest(texts, usual, other)
     best = astral.winner or usual
@@ -215,8 +220,13 @@ def by_words(
         diagnostics.counting = str(best)
         for marked in _Contest(texts, noted, best).doubted:
             diagnostics.note(Notice.BY_WORDS, marked.place)
-    elif texts and texts[0].tokens and not (ends.winner or usual.inclusive):
-        diagnostics.note(Notice.TOKEN_ENDS, texts[0].place, len(texts))
+    elif (
+        texts
+        and open_ends
+        and not (ends.winner or usual.inclusive)
+        and (texts[0].tokens or ends.flawless != best)
+    ):
+        diagnostics.note(Notice.OPEN_ENDS, texts[0].place, len(texts))
     return best
 
 

@@ -50,6 +50,8 @@ def _has_ents(docs: list[Any], file: LabelledFile) -> bool:
 
 
 def _docs(file: LabelledFile) -> list[Any]:
+    if file.data.strip() and not matches(file):
+        raise UserError(f"{file.name} is not a .spacy file. Drop format=.")
     if not file.data.strip():
         return []
     try:

@@ -1,9 +1,9 @@
 """Reads text whose spans are marked in it, with a sentence on each line."""
 
-import html
 import re
 from collections.abc import Callable
 from typing import NamedTuple
+from xml.sax import saxutils
 
 from tfmtmd.corpus.formats import offsets
 from tfmtmd.corpus.formats.base import LabelledFile, share
@@ -21,6 +21,10 @@ class _Style(NamedTuple):
     unescape: Callable[[str], str] = str
 
 
+# Any but those of HTML and of a corpus's own structure.
+_ELEMENT = (
+    r"(?!(?i:em|strong|span|div|li|t[dhr]|h\d|title|code|su[bp]|font|text|doc)>)[^\W\d][\w.-]{1,60}"
+)
 _STYLES = (
     _Style(  # BosonNLP
         "{{LOC:Oslo}}",
@@ -46,12 +50,13 @@ _STYLES = (
             r"(?P<text>[^<>]{1,500})</\1>"
         ),
         re.compile(r"</?[A-Z]+[ >]"),
-        html.unescape,
+        saxutils.unescape,
     ),
-    _Style(  # HTML's own tags are in lower case, or have one letter.
+    _Style(
         "<LOC>Oslo</LOC>",
-        re.compile(r"<(?P<label>[A-Z][\w.-]{2,60})>(?P<text>[^<>]{1,500})</(?P=label)>"),
-        re.compile(r"</?[A-Z][\w.-]{2,60}[ >]"),
+        re.compile(rf"<(?P<label>{_ELEMENT})>(?P<text>[^<>]{{1,500}})</(?P=label)>"),
+        re.compile(rf"</{_ELEMENT}>|<[A-Z]{{2,}}>"),
+        saxutils.unescape,
     ),
 )
 
@@ -74,6 +79,8 @@ def parse(file: LabelledFile) -> list[Sentence]:
     texts = [
         _marked(line, n, style, file.name) for n, line in enumerate(file.lines, 1) if line.strip()
     ]
+    if texts and not any(marked.marks for marked in texts):
+        raise UserError(f"{file.name} has no markup such as {style.example}. Drop format=.")
     return [offsets.settle(marked, file.diagnostics, file.options.depth) for marked in texts]
 
 

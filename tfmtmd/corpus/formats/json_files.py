@@ -15,7 +15,10 @@ from tfmtmd.io.records import Record
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\s][^"\n]*"\s*:|\s*\[\]\Z')
 _JSON = re.compile(r'\s*+(?:(?:\[\s*+)*[\[{]\s*+(?:"\S.*)?|"[^"]*"\s*:.*|[\]}],?\s*)')
 _PAIR_START = re.compile(r'\s*(?:\[\s*){1,2}"(?:[^"\\\n]|\\.)*+(?:"\s*,\s*[\[{]|\\?\Z)')
-_PYTHON_START = re.compile(r"""\s*(?:\w+\s*=\s*\[|\[\s*(?:\(\s*u?["']|[\[{]\s*')|\{'\w+':)""")
+_PYTHON_START = re.compile(
+    r"""\s*(?:\w+\s*=\s*\[|(?:\[\s*){1,2}(?:\(\s*u?["']|[\[{]\s*')|\{'\w+':)"""
+    r"""|\s*\[\s*\{\s*"\w+":\s*"[^"]*",\s*"\w+":\s*\[\s*\(\d"""
+)
 _ASSIGNMENT = re.compile(r"^\w+\s*=\s*", re.MULTILINE)
 
 
@@ -61,12 +64,16 @@ def _python_records(file: LabelledFile) -> list[Record]:
 
 
 def _as_object(value: Any) -> Any:
-    """spaCy's examples are pairs of a text and its annotations."""
+    """spaCy's examples are a text and its annotations, and CRFsuite's a row for each token."""
     match value:
         case [str(text), dict(annotations)]:
             return {"text": text} | annotations
         case [str(text), list(spans)]:
             return {"text": text, "entities": spans}
+        case [[str(), *_, str()], *_] if all(
+            isinstance(row, list | tuple) and row for row in value
+        ):
+            return {"tokens": [row[0] for row in value], "tags": [row[-1] for row in value]}
     return value
 
 
@@ -84,6 +91,16 @@ def _unwrapped(found: Sequence[Record]) -> Iterator[Record]:
 
 def _inner(fields: dict[str, Any]) -> list[dict[str, Any]]:
     """Returns the objects under the one key that leads to texts, unless this has a text itself."""
+    columns = [value for value in fields.values() if isinstance(value, list)]
+    if len(columns) == len(fields) > 1 and len(set(map(len, columns))) == 1:
+        rows = [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
+        if (
+            rows
+            and json_records.has_text(rows[0])
+            and _leads_to_text(rows[0])
+            and not json_records.has_spans(fields)
+        ):
+            return rows  # A list for each key, as `Dataset.to_dict` gives.
     if json_records.has_text(fields) or json_records.has_spans(fields):
         return []
     members = (value if isinstance(value, list) else [value] for value in fields.values())

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,9 @@ _TEXTS = ("text", "data", "sentence", "content", "originalText")
 _SPANS = ("spans", "label", "labels", "entities", "annotations")
 _TOKENS = ("tokens", "words", "chars", "text", "sentence", "tokenized_text")
 _TAGS = ("ner_tags", "tags", "labels", "label", "ner", "upos", "pos_tags")
+_OF_ENTITIES = re.compile("ner|bio|iob|entit")
+_NOT_SPANS = re.compile("relation|token|word|link")  # These may have offsets and labels too.
+_LAST = re.compile(r"(?i)(?:end|stop)_?(?:idx|index|pos)|^to$")
 _OF_DOCCANO = ("id", "Comments", "annotation_approver")
 _SAMPLE = 1000  # Records.
 _ADVICE = (
@@ -54,11 +58,19 @@ def parse(found: Sequence[Record], options: ReaderOptions, diagnostics: Diagnost
     if not found:
         return []
 
+    found = [_last_response(record, diagnostics) for record in found]
     filled = _keys(found, _holds(json_spans.has_offsets))
+    filled = [key for key in filled if key == span_key or not _NOT_SPANS.search(key)]
     if not filled:
         found = [json_tokens.transposed(record, _TOKENS) for record in found]
     lists = _keys(found, lambda v: isinstance(v, list) and bool(v) and isinstance(v[0], str | int))
     tokens, tags = _pick(text_key, _TOKENS, lists), _pick(span_key, _TAGS, lists)
+    if not (span_key or (tags and json_tokens.has_span_tags(found, tags))):
+        named = filter(_OF_ENTITIES.search, lists)
+        tags = next((key for key in named if json_tokens.has_span_tags(found, key)), tags)
+    if tags and not tokens and json_tokens.has_span_tags(found, tags):
+        tokens = _pick(text_key, _TEXTS, _keys(found, lambda value: isinstance(value, str)))
+        found = [json_tokens.split(record, tokens, tags) for record in found] if tokens else found
     if tokens and tags and (span_key or not filled):
         return json_tokens.table(found, tokens, tags, lists, diagnostics)
     filled = filled or [
@@ -77,6 +89,16 @@ def _accepted(found: Sequence[Record], diagnostics: Diagnostics) -> Iterator[Rec
             diagnostics.note(Notice.BINARY, record.place)
         else:
             yield record
+
+
+def _last_response(record: Record, diagnostics: Diagnostics) -> Record:
+    """Argilla has a list of spans for each annotator."""
+    last = {}
+    for key, value in record.fields.items():
+        if key.endswith("responses") and isinstance(value, list):
+            diagnostics.note(Notice.SUPERSEDED, record.place, len(value[1:]))
+            last[key] = value[-1] if value else None
+    return record._replace(fields=record.fields | last) if last else record
 
 
 def _keys(found: Sequence[Record], fits: Callable[[Any], bool] = lambda _: True) -> list[str]:
@@ -155,6 +177,8 @@ def _text_key(
 ) -> str:
     """Takes the chosen key, a usual one, or else the one whose text the spans quote."""
     keys = _keys(found, lambda value: isinstance(value, str))
+    if tokens == "tokenized_text" and not chosen:  # GLiNER's, even beside a text.
+        return tokens
     if key := _pick(chosen, _TEXTS, keys) or tokens:
         return key
     if chosen:
@@ -186,6 +210,9 @@ def _sentences(
     if chosen not in (None, span_key, diagnostics.task):
         raise errors.unknown(f"tag_column of {diagnostics.source}", chosen, _keys(found))
 
+    if tokens and tokens != text_key and not options.token_column:
+        json_tokens.check_counts_characters(found, text_key, tokens, texts, diagnostics.source)
+
     filled = [record for record in found if record.fields.get(span_key)]
     firsts = [_first(record.fields[span_key]) for record in filled[:_SAMPLE]]
     if firsts and all(map(_is_scored, firsts)) and not (chosen or options.are_predictions):
@@ -200,7 +227,10 @@ def _sentences(
         json_spans.ends_inclusively(record.fields[span_key]) for record in filled[:1]
     ):
         usual = counting.INCLUSIVE
-    return offsets.read(texts, options, diagnostics, usual, like_doccano)
+    open_ends = text_key == tokens or not all(map(_has_usual_keys, firsts))
+    return offsets.read(
+        texts, options, diagnostics, usual, like_doccano=like_doccano, open_ends=open_ends
+    )
 
 
 def _blank(record: Record, key: str, options: ReaderOptions, diagnostics: Diagnostics) -> Marked:
@@ -236,6 +266,11 @@ def _marked(
 
 def _is_like_doccano(span: Any) -> bool:
     return isinstance(span, list) or (isinstance(span, dict) and "start_offset" in span)
+
+
+def _has_usual_keys(span: Any) -> bool:
+    """Tells the names that go with an exclusive end, as `end_idx` does not."""
+    return not isinstance(span, dict) or not any(_LAST.search(key) for key in span)
 
 
 def _is_scored(span: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ LABELS = (
 _PAIRS = ("span", "offset", "offsets", "position", "pos", "charoffset")
 _QUOTES = ("text", "mention", "surface", "quote", "word", "entitytext")
 _NAMES = (*_QUOTES, "entity", "name", "value", "span")
-# These may be a span's text, but need not be. Rasa's `value` is such, beside `entity`.
+# What these hold may look like a span's text, but need not be it. So may Rasa's `value`.
 _NO_QUOTES = re.compile(r"id$|norm|canon|lemma|link|wiki|url|kb|task|answer|source|note|comment")
 
 _LABEL = re.compile(r"[^\0-\x1f\ud800-\udfff]+")
@@ -56,10 +57,22 @@ def _keys(keys: tuple[str, ...]) -> _Keys:
 
 def members(value: Any) -> list[Any]:
     """Returns a record's spans, each as one object or list."""
-    if isinstance(value, dict) and value and not has_offsets(value):
+    if _is_by_label(value):
         return list(_by_label(value))
+    if isinstance(value, dict) and value.keys() == {"entities"}:  # As in spaCy's tuples.
+        return members(value["entities"])
+    if isinstance(value, dict) and value and all(isinstance(v, list) for v in value.values()):
+        # Hugging Face's `datasets` has a list for each key.
+        return [
+            dict(zip(value, each, strict=False)) for each in itertools.zip_longest(*value.values())
+        ]
     spans = value if isinstance(value, list) else [] if value in (None, {}) else [value]
     return [own for span in spans for own in _by_point(span)]
+
+
+def _is_by_label(value: Any) -> bool:
+    is_other = not isinstance(value, dict) or not value or value.keys() == {"entities"}
+    return not (is_other or has_offsets(value))
 
 
 def _by_label(value: dict[str, Any]) -> Iterator[Any]:
@@ -84,11 +97,10 @@ def _by_point(span: Any) -> list[Any]:
 def ends_inclusively(value: Any) -> bool:
     """Tells the shapes of CLUENER and Dataturks, whose ends are always inclusive."""
     first = value[0] if isinstance(value, list) and value else None
-    is_by_label = isinstance(value, dict) and bool(value) and not has_offsets(value)
-    return is_by_label or (isinstance(first, dict) and "points" in first)
+    return _is_by_label(value) or (isinstance(first, dict) and "points" in first)
 
 
-def _fields(span: Any) -> dict[str, Any]:
+def _fields(span: Any, text: str = "") -> dict[str, Any]:
     """Names the items of a list: a start, an end and a label, and perhaps a quote."""
     if not isinstance(span, list):
         return span if isinstance(span, dict) else {}
@@ -98,9 +110,8 @@ def _fields(span: Any) -> dict[str, Any]:
     strings = [item for item in span if isinstance(item, str)]
     if len(numbers) != 2 or len(strings) not in (1, 2):
         return {}
-    # Of two, the quote is the one with small letters or spaces, or else the one of the right size.
-    size = numbers[1] - numbers[0]
-    strings.sort(key=lambda s: (not s.isupper(), " " in s, len(s) in (size, size + 1)))
+    # Of two, the quote is the one that the text has, or else the one with small letters.
+    strings.sort(key=lambda string: (string in text, not string.isupper()))
     return dict(zip(("start", "end", "label", "text"), [*numbers, *strings], strict=False))
 
 
@@ -136,7 +147,7 @@ def marks(
 ) -> Iterator[Mark]:
     """Reads `members`. `quoting` are the `quote_keys` of their file."""
     for span in spans:
-        keys = _keys(tuple(fields := _fields(span)))
+        keys = _keys(tuple(fields := _fields(span, text)))
         fragments, quote = _fragments(fields, keys), _quote(fields, keys, text, quoting)
         is_placed = keys.start or keys.end or not quote
         if (is_placed and not fragments) or any(start > end for start, end in fragments):
@@ -175,12 +186,16 @@ def _fragments(fields: dict[str, Any], keys: _Keys) -> tuple[tuple[int, int], ..
 
 
 def _quote(fields: dict[str, Any], keys: _Keys, text: str, quoting: Collection[str]) -> str | None:
-    """Under a key that is not known for quotes, what the text lacks is taken for something else."""
+    """Under an unusual key, a quote is in the text and about as long as its span. A head is not."""
     is_placed = keys.start or isinstance(fields.get(keys.pair or ""), list | int)
     for key in keys.others:
-        if isinstance(value := fields[key], str) and value.strip():
-            is_known = _plain(key) in (_QUOTES if is_placed else _NAMES)
-            if is_known or (key in quoting and value in text):
+        if not (isinstance(value := fields[key], str) and value.strip()):
+            continue
+        if _plain(key) in (_QUOTES if is_placed else _NAMES):
+            return value
+        if key in quoting and value in text:
+            size = sum(end - start for start, end in _fragments(fields, keys))
+            if _plain(key).startswith("entity") or abs(size - len(value)) < 2:
                 return value
     return None
 

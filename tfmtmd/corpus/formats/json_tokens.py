@@ -1,15 +1,19 @@
 """Reads the tokens of records, and the tags that they have a list of."""
 
+import itertools
 from collections.abc import Sequence
 
 from tfmtmd.corpus.diagnostics import Diagnostics, Notice
+from tfmtmd.corpus.formats.base import share
 from tfmtmd.corpus.formats.counting import Marked
 from tfmtmd.corpus.formats.table import Block, Row, Table, holds_characters, join_tokens
 from tfmtmd.errors import UserError
 from tfmtmd.io.records import Record
 from tfmtmd.text import schemes
+from tfmtmd.text.spaces import squeezed
 from tfmtmd.text.spans import Span
 
+_SAMPLE = 200  # Records.
 # The keys of a token that is an object, as in spaCy 2, and those of the lists that they become.
 _LISTS = {
     **dict.fromkeys(("orth", "text", "token", "word", "form"), "tokens"),
@@ -27,6 +31,41 @@ def transposed(record: Record, token_keys: Sequence[str]) -> Record:
             lists = {_LISTS[name]: [token.get(name) for token in tokens] for name in reversed(own)}
             return record._replace(fields=record.fields | lists) if len(lists) > 1 else record
     return record
+
+
+def split(record: Record, text_key: str, tag_key: str) -> Record:
+    """Cuts a text into as many words, or else characters, as it has tags."""
+    text, tags = record.fields.get(text_key), record.fields.get(tag_key)
+    if not (isinstance(text, str) and isinstance(tags, list)):
+        return record
+    tokens = list(text) if len(text.split()) != len(tags) == len(text) else text.split()
+    return record._replace(fields=record.fields | {text_key: tokens})
+
+
+def has_span_tags(found: Sequence[Record], key: str) -> bool:
+    lists = (record.fields.get(key) for record in found[:_SAMPLE])
+    tags = [tag for own in lists if isinstance(own, list) for tag in own]
+    return share(isinstance(tag, str) and schemes.is_tag(tag) for tag in tags) > 0.8
+
+
+def check_counts_characters(
+    found: Sequence[Record], text_key: str, token_key: str, texts: Sequence[Marked], source: str
+) -> None:
+    """Refuses spans that would all fit the tokens, where they mostly cut those in the text."""
+    tokens_of = {r.place: r.fields.get(token_key) for r in found[:_SAMPLE]}
+    cutting = []
+    for marked in texts:
+        if isinstance(tokens := tokens_of.get(marked.place), list):
+            edges = {0, *itertools.accumulate(len(squeezed(str(token))) for token in tokens)}
+            for pair in (pair for mark in marked.marks[:_SAMPLE] for pair in mark.fragments):
+                if pair[1] > len(tokens) or marked.is_quoted:
+                    return
+                cutting.append(any(len(squeezed(marked.text[:at])) not in edges for at in pair))
+    if share(cutting) >= 0.5:
+        raise UserError(
+            f"{source} has spans that may count tokens or characters. Add token_column={token_key} "
+            f"for the first, or token_column={text_key} for the second."
+        )
 
 
 def table(

@@ -20,7 +20,11 @@ def around(table: Table, options: ReaderOptions) -> int:
     column = table.find_tag_column() % table.width
     # Predictions may be so few that they all lie inside the gold spans before them.
     if table.numbered or not options.are_predictions:
-        while column - 1 in others(table) and _is_level_around(table, column - 1, column):
+        # GermEval numbers its rows, and often has a place inside a club of the same name.
+        is_around = (
+            _fills_more if table.numbered and not options.are_predictions else _is_level_around
+        )
+        while column - 1 in others(table) and is_around(table, column - 1, column):
             column -= 1
     return column
 
@@ -82,6 +86,13 @@ def _holds(table: Table, outer: int, inner: int) -> bool:
         return False
     rows = (cells for block in table.blocks for cells in block.cells if cells[inner] in within)
     return 20 * sum(cells[outer] not in around for cells in rows) <= sum(within.values())
+
+
+def _fills_more(table: Table, outer: int, inner: int) -> bool:
+    around, within = (sum(_tagged(table, index).values()) for index in (outer, inner))
+    return (3 * within < 2 * around and _holds(table, outer, inner)) or _is_level_around(
+        table, outer, inner
+    )
 
 
 def _is_level_around(table: Table, outer: int, inner: int) -> bool:

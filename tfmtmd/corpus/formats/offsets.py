@@ -23,12 +23,14 @@ def read(
     options: ReaderOptions,
     diagnostics: Diagnostics,
     usual: Counting = CODE_POINTS,
+    *,
     like_doccano: bool = False,
+    open_ends: bool = False,
 ) -> list[Sentence]:
     """Makes a file's sentences.
 
     The offsets count as the user says, or as their quotes show, or as the words show, or else in
-    the `usual` way of their format.
+    the `usual` way of their format. The keywords are those of `counting.by_words`.
     """
     if options.offsets:
         usual = likely = counting.NAMED[options.offsets]
@@ -37,7 +39,7 @@ def read(
     elif options.format in ("json", "doccano") and not any(marked.tokens for marked in texts):
         likely = usual
     else:
-        usual = likely = counting.by_words(texts, diagnostics, usual, like_doccano)
+        usual = likely = counting.by_words(texts, diagnostics, usual, like_doccano, open_ends)
     return [settle(marked, diagnostics, options.depth, (likely, usual)) for marked in texts]
 
 
@@ -126,7 +128,7 @@ def _found(marked: Marked, marks: Sequence[Mark], diagnostics: Diagnostics) -> I
         else:
             quoted[str(mark.quote).strip()].append(mark)
     for quote, own in quoted.items():
-        places = [found.span() for found in re.finditer(re.escape(quote), marked.text)]
+        places = list(_occurrences(marked.text, quote))
         places = [p for p in places if not any(_cuts(marked.text, at) for at in p)] or places
         if not places:
             raise UserError(
@@ -138,6 +140,12 @@ def _found(marked: Marked, marks: Sequence[Mark], diagnostics: Diagnostics) -> I
         else:
             diagnostics.note(Notice.REPEATED, own[0].place, len(own) * (len(places) > 1))
             yield from (m._replace(fragments=(at,)) for m in own for at in places)
+
+
+def _occurrences(text: str, quote: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while quote and (start := text.find(quote, end)) >= 0:
+        yield start, (end := start + len(quote))
 
 
 def _cuts(text: str, offset: int) -> bool:

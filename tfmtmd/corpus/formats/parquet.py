@@ -24,6 +24,8 @@ def parse(file: LabelledFile) -> Content:
 def _rows(file: LabelledFile) -> tuple[list[dict[str, Any]], Any]:
     import pyarrow.parquet
 
+    if file.data.strip() and not matches(file):
+        raise UserError(f"{file.name} is not a Parquet file. Drop format=.")
     if not file.data.strip():
         return [], None
     try:

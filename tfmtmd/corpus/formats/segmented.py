@@ -14,8 +14,8 @@ _SAMPLE = 500  # Lines.
 _LONGEST_MEAN = 8  # Characters of a word. Raw text has a space only after a clause, if at all.
 _INSIDE_A_WORD = re.compile(r"\w[，。！？；]\w")
 _LABELS = re.compile(
-    r"(?:^|\s)(?:O(?: O)+|[BI]-\w+|[BMES](?: [BMES]){2,})(?:\s|$)"
-    rf"|{UNSPACED.pattern}(?:[/_|][A-Za-z]+(?:\s|$)|</\w+>|\]\([A-Za-z]+\))"
+    r"(?:^|\s)(?:O(?: O)+|[BI]-[A-Z]{2,}|[BMES](?: [BMES]){2,})(?:\s|$)|\[[A-Z]{2,}[ :]"
+    rf"|{UNSPACED.pattern}(?:[/_|][A-Za-z]+(?:\s|$)|</\w+>|\]\(?[A-Za-z][A-Za-z])"
 )
 
 

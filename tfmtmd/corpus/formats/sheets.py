@@ -18,7 +18,7 @@ from tfmtmd.text import schemes
 from tfmtmd.text.spaces import squeezed
 
 _SENTENCE_NAME = re.compile(r"(?:sentence|sent|句子?)(?:id|idx|index|no|nr|num|number|编号)?|sid")
-_DOCUMENT_NAME = re.compile(r"(?:document|doc)(?:id|no|name)?")
+_DOCUMENT_NAME = re.compile(r"(?:document|doc)(?:id|no|name)?|text(?:id)?|文本")
 _ID = re.compile(r"[\w :#.-]{0,40}\d")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _REWRITTEN = re.compile(
@@ -41,7 +41,19 @@ _TOKEN_NAMES = (
 )
 _TAG_NAMES = (
     *("nertag", "nertags", "ner", "tag", "tags", "label", "labels", "bio", "iob", "entity"),
-    *("标签", "gold", "upos", "postag", "pos", "词性", "predicted", "prediction", "pred"),
+    *(
+        "标签",
+        "gold",
+        "wordlabels",
+        "necoarselit",
+        "upos",
+        "postag",
+        "pos",
+        "词性",
+        "predicted",
+        "prediction",
+        "pred",
+    ),
 )
 _ALL_QUOTED = re.compile(r'"(?:[^"]|"")*+"(?:\t"(?:[^"]|"")*+")+')
 _EXCEL_HINT = re.compile(r'"?sep=."?')
@@ -201,7 +213,11 @@ def _heads_rows(lines: Sequence[str], index: int, delimiter: str) -> bool:
     def filled(line: str) -> int:
         return sum(cell.strip() not in ("", '""') for cell in line.split(delimiter))
 
-    below = [delimiter in line for line in lines[index + 1 : index + 50] if line.strip()]
+    below = [
+        delimiter in line
+        for line in lines[index + 1 : index + 50]
+        if line.strip() and line[:2] != "# "
+    ]
     is_first = all(
         filled(line) != filled(lines[index]) for line in lines[:index] if line[:1] != "#"
     )
@@ -225,6 +241,7 @@ def _read_rows(file: LabelledFile) -> tuple[tuple[str, ...], list[Row]]:
         rows = [Row(line, _trimmed(cells)) for line, cells in cut]
     else:
         rows = _cut(lines, start, delimiter, file.name)
+    rows = [Row(row.line, []) if _is_aside(row.cells) else row for row in rows]
     if not (filled := [row for row in rows if row.cells]):
         raise UserError(f"{diagnostics.source} holds no sentences.")
     widths = collections.Counter(len(row.cells) for row in filled)
@@ -242,6 +259,12 @@ def _read_rows(file: LabelledFile) -> tuple[tuple[str, ...], list[Row]]:
         cells += [""] * (width - len(cells))
     # Files that were joined repeat their header.
     return tuple(names), [Row(row.line, []) if row.cells == names else row for row in rows]
+
+
+def _is_aside(cells: Sequence[str]) -> bool:
+    """Tells the rows of a column file that are no tokens."""
+    is_comment = len(cells) == 1 and cells[0].startswith("# ")
+    return is_comment or cells[:1] == ["-DOCSTART-"]
 
 
 def _cut(lines: Sequence[str], start: int, delimiter: str, source: str) -> list[Row]:

@@ -57,7 +57,7 @@ def _spread(table: Table, diagnostics: Diagnostics) -> Table:
 
     def rows(row: Row) -> Iterator[Row]:
         text, tags = (row.cells[index] for index in columns)
-        tokens, own = _GAP.split(text.strip()), _GAP.split(tags.strip())
+        tokens, own = _GAP.split(text.strip()), _split_tags(tags)
         tokens = list(text) if len(tokens) != len(own) == len(text) else tokens
         if len(tokens) != len(own):
             raise UserError(
@@ -70,8 +70,12 @@ def _spread(table: Table, diagnostics: Diagnostics) -> Table:
     return Table(table.source, blocks, tokens=0, tags=1)
 
 
+def _split_tags(cell: str) -> list[str]:
+    return _GAP.split(cell.replace(",", " ").strip())
+
+
 def _holds_several(cell: str) -> bool:
-    tags = _GAP.split(cell.strip())
+    tags = _split_tags(cell)
     return len(tags) > 1 and all(map(schemes.parse_tag, tags))
 
 

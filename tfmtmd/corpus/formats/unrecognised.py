@@ -41,7 +41,7 @@ _GUESSES = (
         'text, as {"text": "In Oslo", "spans": [[3, 7, "LOC"]]}.',
     ),
     _Guess(
-        r"\[[^][]+\][({]|<(\w+)[^<>]*>.*</\1>|\[\w+[ :][^][]+\]|\{[^{}]+[:|][^{}]+\}",
+        r"\[[^][]+\][({A-Z]|<(\w+)[^<>]*>.*</\1>|\[\w+[ :][^][]+\]|\{[^{}]+[:|][^{}]+\}",
         0.2,
         "text with inline markup of a kind that is not read",
         "Write each span as {{LOC:Oslo}} or <LOC>Oslo</LOC>.",
@@ -51,6 +51,12 @@ _GUESSES = (
         0.25,
         "tags on lines of their own",
         f"{_ROWS} Or put a sentence's tags on its line, after a tab.",
+    ),
+    _Guess(
+        r"^(?:[^\s/|]+[/|]){3}",
+        0.5,
+        "paths, or words with a mark between them",
+        "Put spaces between words.",
     ),
     _Guess(r"^\S+(?:\s*\t\S+)+$", 0.5, "columns without tags", "Name theirs with tag_column=."),
     _Guess(

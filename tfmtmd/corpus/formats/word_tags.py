@@ -10,11 +10,12 @@ from tfmtmd.corpus.formats.base import LabelledFile, share
 from tfmtmd.corpus.formats.segmented import ITEM
 from tfmtmd.corpus.formats.table import Block, Row, Table
 from tfmtmd.errors import UserError
-from tfmtmd.text.spaces import is_spaced
+from tfmtmd.text.spaces import UNSPACED, is_spaced
 
 _SEPARATORS = "/_|,"
 _WIDEST = 5
 _WORD_AND_TAG = re.compile(r".+(?:[/_|,][A-Za-z][\w$:/-]*|/[^\w\s]+|/[^\W\d]+|[_|,]\?)")
+_SLASHED_WORDS = re.compile(rf"(?:{UNSPACED.pattern}+[/|]){{3}}")
 _SPAN_TAG = re.compile(r"_(?=[BIESLUM]-.)")
 # People's Daily starts a line with an id, and brackets compounds: `[中央/n 电视台/n]nt`.
 PARAGRAPH_ID = re.compile(r"\A\d{8}-\d\d-\d{3}-\d{3}/m")
@@ -30,7 +31,7 @@ def matches(file: LabelledFile) -> bool:
     items = [item for line in lines for item in ITEM.findall(line) or [line]]
     tagged = share(_WORD_AND_TAG.fullmatch(item[-200:]) for item in items[:10_000])
     are_words = options.format == "words" and len(items) == len(lines) and tagged < 1  # New_York.
-    return tagged > 0.7 and not are_words
+    return tagged > 0.7 and not are_words and share(map(_SLASHED_WORDS.match, items)) < 0.5
 
 
 def _has_fields(line: str) -> bool:
