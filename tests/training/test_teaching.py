@@ -23,7 +23,7 @@ from tfmtmd.training.folder import RunFolder
 from tfmtmd.training.prepare.plan import make_plan
 from tfmtmd.training.prepare.taught import open_corpora
 from tfmtmd.training.targets import AllowedTags, SoftTags
-from tfmtmd.training.teaching import labelling
+from tfmtmd.training.teaching import bigrams, labelling
 from tfmtmd.training.teaching.run import Lesson
 
 TEXT = "the IL-2 binds NF kappa in cells"
@@ -182,6 +182,22 @@ def test_a_trained_teacher_needs_no_labels_and_teaches_several_tasks(
     assert comparison["student"]["f1"] == {}
     assert evaluate.main([f"--model_dir={student.model_dir}", f"--report={tmp_path}/a.html"]) == 0
     assert "F1 against the teacher, seg_posts" in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_a_student_of_characters_gets_bigrams_of_the_raw_text_but_for_test_sentences(
+    trained, joint_lines, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(bigrams, "LEAST_CHARACTERS", 1000)
+    learnt = count_calls(monkeypatch, bigrams, "_learn")
+    raw = [*joint_lines, *["甲乙" * 30, "丙丁" * 30] * 9]
+    posts = Dataset("ner", "posts", unlabelled=raw, test=[("甲乙" * 30, [])])
+    recipe = {"teacher": trained, "epochs": 1, "crf": "native", "hidden_dim": 8, "overwrite": True}
+    for seed in (1, 2):
+        tfmtmd.fit(posts, tmp_path, seed=seed, **recipe)
+    vocabulary = stored(tmp_path, "model.json")["inputs"]["bigrams"]["vocabulary"]
+    assert ("丙丁" in vocabulary, "甲乙" in vocabulary, len(learnt)) == (True, False, 1)
+    tfmtmd.fit(posts, tmp_path, bigrams="", **recipe)
+    assert "bigrams" not in stored(tmp_path, "model.json")["inputs"]
 
 
 def test_a_changed_teacher_labels_again(trained, joint_lines, tmp_path, monkeypatch):

@@ -23,6 +23,7 @@ from tfmtmd.training.prepare.resolution import unit_of
 from tfmtmd.training.prepare.taught import is_file, label_map, open_corpora
 from tfmtmd.training.settings import Settings
 from tfmtmd.training.teaching import labelling, measuring, teacher
+from tfmtmd.training.teaching.bigrams import with_bigrams
 from tfmtmd.training.teaching.teacher import Teacher
 
 _log = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ def train(
             model = lesson.teacher(folder, overwrite)
             settings, names = lesson.settings, lesson.label_maps(model)
             corpora = lesson.label(model, names, folder, overwrite)
+            settings = with_bigrams(settings, lesson.corpora, folder)
     metrics = loop.train(settings, model_dir, overwrite, corpora)
     if folder.read_comparison() is None:
         folder.write_comparison(measuring.compare(folder.path, corpora, model, names))
