@@ -22,7 +22,7 @@ from tfmtmd.vectors.settings import VectorSettings
 _log = logging.getLogger(__name__)
 
 LEAST_CHARACTERS, _MOST_CHARACTERS = 200_000, 10_000_000
-_DIM, _MOST_BIGRAMS = 50, 170_000  # So that a whole model stays under 50 MB.
+_DIM, _MOST_BIGRAMS = 50, 150_000  # So that a whole model stays under 50 MB.
 _LONGEST = 500
 
 
@@ -36,9 +36,9 @@ def with_bigrams(settings: Settings, corpora: Sequence[Corpus], folder: RunFolde
     if sum(map(len, texts)) < LEAST_CHARACTERS:
         return settings
     digest = hashlib.sha256(json.dumps([model.normalize, texts]).encode()).hexdigest()
-    path = folder.labels / "bigrams" / f"{digest[:32]}.bin"
+    path = (place := folder.labels / "bigrams") / f"{digest[:32]}.bin"
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
+        place.mkdir(parents=True, exist_ok=True)
         with files.replacing(path) as file:
             file.write(_learn(texts, model.normalize))
     return settings.replace(bigrams=str(path))
