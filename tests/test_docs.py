@@ -31,7 +31,7 @@ SENTENCE = [("Edith Varley", "PER"), ("Kestrel Bank", "ORG"), ("Geneva", "LOC")]
 NEEDS = {
     **{name: ["tutorial"] for name in ("continuing", "dictionary", "keras", "scoring")},
     "tagging": ["tutorial", "training"],
-    "formats": ["vectors"],
+    "other-files": ["vectors"],
 }
 PRINTS = {
     "README": "ORG Kestrel Bank",
@@ -152,7 +152,7 @@ def test_the_other_examples_compile_and_use_real_flags(page, capsys):
     for _, block in blocks(page, "py"):
         compile(block, page.name, "exec")
     for words in (words for _, block in blocks(page, "console") for words in commands(block)):
-        if "-m" in words:
+        if "-m" in words and words[words.index("-m") + 1] != "venv":
             module, *args = words[words.index("-m") + 1 :]
             importlib.import_module(module).main(["--help"])
             known = set(re.findall(r"^--\w+", capsys.readouterr().out, re.MULTILINE))

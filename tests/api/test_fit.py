@@ -16,6 +16,7 @@ import pytest
 import tfmtmd
 from tests import support
 from tfmtmd import Dataset, UserError, evaluate, train
+from tfmtmd.network import precision
 from tfmtmd.training import progress
 
 QUICK = {"epochs": 2, "crf": "native", **support.SIZES}
@@ -102,7 +103,9 @@ def test_a_dry_run_prints_its_report(news, capsys):
     assert "sentences 1 to 48 of train of ner_news" in capsys.readouterr().out
 
 
-def test_progress_is_shown_unless_it_is_not_wanted_and_no_state_is_left(news, capsys):
+def test_progress_is_shown_unless_it_is_not_wanted_and_no_state_is_left(news, capsys, monkeypatch):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda: True)  # Or a warning is due.
+
     def state():
         loggers = [logging.getLogger(name) for name in ("", "tfmtmd", "absl", "tensorflow")]
         settings = [(each.level, each.propagate, list(each.handlers)) for each in loggers]

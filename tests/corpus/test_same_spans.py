@@ -13,6 +13,8 @@ from tfmtmd.scoring.files import score_files
 from tfmtmd.text.spans import Sentence, Span
 
 SAMPLE = Path(__file__).parents[2] / "datasets/sample/social.txt"
+# These tell how a format was read, and of nothing that was lost.
+HARMLESS = {"AS_UTF16", "AS_CODE_POINTS", "RECOUNTED", "INCLUSIVE", "OPEN_ENDS", "AFFIX"}
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +39,7 @@ def assert_same(sentences, folder, name, saving="plain"):
         path.write_bytes(save(writers.FORMATS[name](sentences)))
     found, diagnostics = formats.read(path, ReaderOptions(**writers.CHOICES.get(name, {})))
     assert [(s.text, s.spans) for s in found] == [(s.text, s.spans) for s in sentences]
-    assert {notice.name for notice in diagnostics.notices} <= {"AS_UTF16", "RECOUNTED"}
+    assert {notice.name for notice in diagnostics.notices} <= HARMLESS
     if name in writers.WITH_TAGS:
         assert found == sentences
 

@@ -19,11 +19,13 @@ from tfmtmd.training.step.train_step import TrainStep
 
 @pytest.fixture
 def plan_of(tmp_path):
-    def plan_of(content, **options):
+    def plan_of(content, format=None, **options):
         path = tmp_path / "train"
         path.write_bytes(content.encode())
         return make_plan(
-            support.settings_for(Dataset("t", "d", train=str(path), dev=str(path)), **options)
+            support.settings_for(
+                Dataset("t", "d", train=str(path), dev=str(path), format=format), **options
+            )
         )
 
     return plan_of
@@ -82,7 +84,10 @@ def test_spans_without_tokens_get_words_unless_they_cut_many(plan_of, caplog):
     assert plan.corpora[0].dev[0].mentions() == ["Oslo", "s"]
     assert plan_of(spans_as_json(cut, whole)).settings.model.unit == "char"
     assert plan_of(spans_as_json(("去北京", [[0, 3, "X"]]))).settings.model.unit == "char"
-    assert plan_of("it rains\nso we stay in\nall day long\n").settings.model.unit == "char"
+    assert (
+        plan_of("it rains\nso we stay in\nall day long\n", format="segmented").settings.model.unit
+        == "char"
+    )
 
 
 def test_what_cannot_be_learnt_is_refused(plan_of, monkeypatch):
@@ -91,7 +96,7 @@ def test_what_cannot_be_learnt_is_refused(plan_of, monkeypatch):
     with pytest.raises(UserError, match="has no spans"):
         plan_of("a O\nb O\n")
     with pytest.raises(UserError, match="has 300 labels"):
-        plan_of("".join(f"word\tT{number}\n" for number in range(300)))
+        plan_of("".join(f"word\tB-T{number}\n" for number in range(300)))
     monkeypatch.setattr(addons, "installed", lambda: False)
     with pytest.raises(UserError, match="Use --crf=native"):
         plan_of("a B-X\n", crf="addons")
