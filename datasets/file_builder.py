@@ -2,10 +2,10 @@
 
 import abc
 import contextlib
+import io
 import json
 import logging
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -100,7 +100,8 @@ class FileBuilder(tfds.core.GeneratorBasedBuilder):
         try:
             if self.data_path.exists() and self._is_stale():
                 self.data_path.rmtree()
-            with contextlib.redirect_stdout(sys.stderr):  # TFDS prints its progress.
+            # TFDS prints that it is downloading, whether it is or not.
+            with contextlib.redirect_stdout(io.StringIO()):
                 super().download_and_prepare(
                     download_dir=download_dir, download_config=download_config, **kwargs
                 )
@@ -140,6 +141,7 @@ class FileBuilder(tfds.core.GeneratorBasedBuilder):
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Examples]:
         files = self._gather_files(dl_manager)
+        _log.info("Preparing %s in %s.", self._title, self.data_dir_root)
         splits = self._read_splits(files)
         (self.data_path / _SOURCES).write_text(json.dumps(_checksums(files)))
         return {split: self._generate_examples(items) for split, items in splits.items()}
@@ -203,6 +205,7 @@ class FileBuilder(tfds.core.GeneratorBasedBuilder):
             return local
         if downloads is None or self._manual_dir_is_wrong or not self._urls.keys() >= set(missing):
             raise UserError(self._advice(f"{self._title} needs {', '.join(missing)}.", missing))
+        _log.info("Downloading %s.", ", ".join(self._urls[name] for name in missing))
         try:
             with tfds.core.utils.temporary_assignment(downloader, "MAX_RETRIES", _DOWNLOAD_RETRIES):
                 return {

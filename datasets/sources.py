@@ -3,7 +3,6 @@
 import contextlib
 import gzip
 import hashlib
-import io
 import lzma
 import os
 import re
@@ -15,6 +14,7 @@ from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
 from tfmtmd.errors import UserError
+from tfmtmd.io import compression
 
 _TAR = re.compile(r".*\.(tar|tgz|tar\.\w+)")
 _DAMAGE = (
@@ -57,7 +57,8 @@ def read_members(source: Traversable, pattern: str) -> list[Member]:
     """Returns the files whose path ends in a match of `pattern`, sorted by path.
 
     A match starts at a folder's or a file's name. Nothing is unpacked to disk, and hidden files
-    are skipped. A source that is neither an archive nor a folder is its own only member.
+    are skipped. An archive's are bounded as in `compression.check_expansion`. A source that is
+    neither an archive nor a folder is its own only member.
     """
     wanted = re.compile(f"(?:.*/)?(?:{pattern})")
 
@@ -68,21 +69,37 @@ def read_members(source: Traversable, pattern: str) -> list[Member]:
         if source.is_dir():
             found = {p: (source / p).read_bytes() for p in _paths(str(source)) if is_wanted(p)}
         elif source.name.endswith(".zip"):
-            with zipfile.ZipFile(io.BytesIO(source.read_bytes())) as zipped:
-                found = {path: zipped.read(path) for path in filter(is_wanted, zipped.namelist())}
+            found = _from_zip(source, is_wanted)
         elif _TAR.fullmatch(source.name):
-            with source.open("rb") as file, tarfile.open(fileobj=file) as tar:
-                found = {
-                    entry.name.removeprefix("./"): content.read()
-                    for entry in tar
-                    if entry.isfile() and is_wanted(entry.name)
-                    if (content := tar.extractfile(entry))
-                }
-                while tar.fileobj.read(_CHUNK_BYTES):  # The checksum of gzip comes at the very end.
-                    pass
+            found = _from_tar(source, is_wanted)
         else:
             return [Member(source.name, str(source), source.read_bytes())]
     return [Member(path, f"{source}/{path}", found[path]) for path in sorted(found)]
+
+
+def _from_zip(source: Traversable, is_wanted: Callable[[str], bool]) -> dict[str, bytes]:
+    with source.open("rb") as file, zipfile.ZipFile(file) as zipped:
+        entries = [entry for entry in zipped.infolist() if is_wanted(entry.filename)]
+        unpacked = sum(entry.file_size for entry in entries)
+        compression.check_expansion(file.seek(0, os.SEEK_END), unpacked, str(source))
+        # Asked for all, `zipfile` would unpack all that is there before it cuts that to size.
+        return {entry.filename: zipped.open(entry).read(entry.file_size + 1) for entry in entries}
+
+
+def _from_tar(source: Traversable, is_wanted: Callable[[str], bool]) -> dict[str, bytes]:
+    found, unpacked = {}, 0
+    with source.open("rb") as file:
+        packed = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        with tarfile.open(fileobj=file) as tar:
+            for entry in tar:
+                if entry.isfile() and is_wanted(entry.name) and (content := tar.extractfile(entry)):
+                    unpacked += entry.size
+                    compression.check_expansion(packed, unpacked, str(source))
+                    found[entry.name.removeprefix("./")] = content.read()
+            while tar.fileobj.read(_CHUNK_BYTES):  # The checksum of gzip comes at the very end.
+                pass
+    return found
 
 
 def only_member(source: Traversable, pattern: str = ".*") -> Member:

@@ -7,6 +7,7 @@ import numpy as np
 from absl import flags
 
 from tfmtmd.cli import settings_flags
+from tfmtmd.dictionary.tables import read_dictionary
 from tfmtmd.model.config import ModelConfig, Source
 from tfmtmd.model.encoders import BiLSTMConfig
 from tfmtmd.model.inputs.lexicon import Lexicon
@@ -15,6 +16,7 @@ from tfmtmd.model.inputs.vectors import Bigrams, Embedding
 from tfmtmd.model.stored import StoredModel
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.tagger import Tagger
+from tfmtmd.text.passages import PUNCTUATION
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.tagset import Tagset
 from tfmtmd.text.trie import make_trie
@@ -80,7 +82,7 @@ def write_inputs(folder, dim=12):
 def random_model(unit="char", window=512, projection="mask", vocabulary="abcdef0中文", rich=False):
     """An untrained model with large weights, so that it finds all sorts of spans.
 
-    A `rich` one has every input that its unit allows.
+    A `rich` one has every input and every break that its unit allows.
     """
     inputs, trie = [Embedding(tuple(vocabulary), 6, frozen=3 * rich)], {}
     if rich and unit == "char":
@@ -91,6 +93,9 @@ def random_model(unit="char", window=512, projection="mask", vocabulary="abcdef0
         inputs.append(Lexicon(("a", "b", ","), len(trie["lexicon/edges"]), 3, ("", "n")))
     if rich and unit == "word":
         inputs += [Characters(((65, 2), (97, 3), (98, 4))), WordShape()]
+    rules = TextRules.create(unit, window=window)
+    if rich:
+        rules = rules.with_breaks("sentences" if unit == "word" else "paragraphs", PUNCTUATION)
     config = ModelConfig(
         sources=(
             Source("seg_news", "seg", "news", "seg"),
@@ -99,7 +104,7 @@ def random_model(unit="char", window=512, projection="mask", vocabulary="abcdef0
         ),
         heads={"seg": Tagset(("word",), tiles=True), "ner": Tagset(("LOC", "PER"))},
         default_domain="social",
-        rules=TextRules.create(unit, window=window),
+        rules=rules,
         inputs=tuple(inputs),
         encoder=BiLSTMConfig(6),
         projection=projection,
@@ -141,10 +146,16 @@ def in_one_domain(stored):
     return dataclasses.replace(stored, config=config)
 
 
-def tagger_of(model):
-    return Tagger(Predictor(model))
+def tagger_of(model, dictionary=None):
+    return Tagger(Predictor(model, dictionary and read_dictionary(dictionary, model.config)))
 
 
 def random_texts(count, longest, alphabet="abcdefAＢ7中文 ,😀"):
     chance = random.Random(0)
     return ["".join(chance.choices(alphabet, k=chance.randint(0, longest))) for _ in range(count)]
+
+
+def random_documents(count, longest):
+    """Texts with every sort of line end, full stop and capital, and some blank lines."""
+    pieces = ["a", "ab", "Ab", "Abcde", "bab", ". ", ". Ab", *"7中.,)   "]
+    return random_texts(count, longest, [*pieces, "\n", "\r\n", "\r", "\u2029", "\n \n"])

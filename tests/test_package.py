@@ -6,7 +6,8 @@ from tests.conftest import ROOT
 
 def test_the_commands_import_and_a_model_tags_without_tensorflow():
     code = (
-        "import sys; from tfmtmd import Tagger, compare, embed, evaluate, export, tag, train, tune;"
+        "import sys; from tfmtmd import Tagger, compare, embed, evaluate, export, info, pack, tag;"
+        "from tfmtmd import train, tune;"
         f"assert Tagger.load({str(ROOT / 'tests/stored/v2_char/run')!r}).tag(['ab'])[0];"
         "print(sorted({'tensorflow', 'keras'} & set(sys.modules)))"
     )

@@ -16,6 +16,7 @@ def test_a_command_keeps_its_flags(command, flags):
     assert not flags.keys() - today.keys()
     for name, (kind, default, choices) in flags.items():
         kind_today, default_today, choices_today = today[name]
+        kind_today = kind_today if "multi" in kind else kind_today.removeprefix("multi ")
         assert (kind_today, default_today) == (kind, default), name
         assert not choices_today or (choices and set(choices) <= set(choices_today)), name
 

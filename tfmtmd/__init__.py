@@ -11,11 +11,13 @@ from tfmtmd.errors import ServerError, UserError
 
 if TYPE_CHECKING:
     from tfmtmd.api import export_model, fit, load_keras_model, read
+    from tfmtmd.bridges.frames import tag_pandas, tag_spark
     from tfmtmd.corpus.dataset import Dataset
     from tfmtmd.corpus.examples import Example
     from tfmtmd.network.model import TaggerModel
     from tfmtmd.serving.client import Client
-    from tfmtmd.tagging.tagger import Reading, TaggedSpan, Tagger
+    from tfmtmd.tagging.results import Reading, TaggedSpan, TaggedText
+    from tfmtmd.tagging.tagger import Tagger
 
 __all__ = [
     "Client",
@@ -24,6 +26,7 @@ __all__ = [
     "Reading",
     "ServerError",
     "TaggedSpan",
+    "TaggedText",
     "Tagger",
     "TaggerModel",
     "UserError",
@@ -31,15 +34,19 @@ __all__ = [
     "fit",
     "load_keras_model",
     "read",
+    "tag_pandas",
+    "tag_spark",
 ]
 __version__ = "0.1.0"
 
 _HOMES = {
     **dict.fromkeys(("export_model", "fit", "load_keras_model", "read"), "api"),
-    **dict.fromkeys(("Reading", "TaggedSpan", "Tagger"), "tagging.tagger"),
+    **dict.fromkeys(("Reading", "TaggedSpan", "TaggedText"), "tagging.results"),
+    **dict.fromkeys(("tag_pandas", "tag_spark"), "bridges.frames"),
     "Client": "serving.client",
     "Dataset": "corpus.dataset",
     "Example": "corpus.examples",
+    "Tagger": "tagging.tagger",
     "TaggerModel": "network.model",
 }
 

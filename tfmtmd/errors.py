@@ -68,12 +68,21 @@ def raised_for_python() -> Iterator[None]:
         raise UserError(for_python(str(error))) from None
 
 
-def list_texts(texts: Iterable[T], *types: type) -> list[T]:
-    """Checks that the `texts` of a caller are several, each of one of these types."""
+def check_several(texts: object) -> None:
+    """Refuses the `texts` of a caller if iterating would give something other than texts."""
     if isinstance(texts, str | bytes):
         raise TypeError("`texts` must be a list of strings; to tag one, pass `[text]`.")
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # These would give their keys.
-        raise TypeError(f"`texts` must be a list of strings, not a whole {type(texts).__name__}.")
+        cure = "`values()`" if isinstance(texts, Mapping) else "column of texts"
+        raise TypeError(
+            f"`texts` must be a list of strings, not a whole {type(texts).__name__}. "
+            f"Pass its {cure}."
+        )
+
+
+def list_texts(texts: Iterable[T], *types: type) -> list[T]:
+    """Checks that the `texts` of a caller are several, each of one of these types."""
+    check_several(texts)
     listed = list(texts)
     for index, text in enumerate(listed):
         if not isinstance(text, types):

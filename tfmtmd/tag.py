@@ -1,22 +1,22 @@
-"""Tags raw text: prints the spans of each input line, by default as a line of JSON.
+"""Tags lines, records or documents: prints the spans of each, by default as a line of JSON.
 
 python -m tfmtmd.tag --model_dir=DIR [--task=T] [--domain=D] [--input=FILE] [--output_format=F]
+python -m tfmtmd.tag --model_dir=DIR --input=FILE.csv --text_field=NAME --output_format=csv
 python -m tfmtmd.tag --server=HOST:PORT [--model_name=NAME] [--timeout=SECONDS] ...
 """
 
 import contextlib
-import os
+import itertools
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from tfmtmd.cli import command, tag_output
-from tfmtmd.cli.stream import line_groups
+from tfmtmd.cli import command, tag_input, tag_output
 from tfmtmd.errors import UserError
 from tfmtmd.io import files
-from tfmtmd.tagging.writers import Record, Writer
+from tfmtmd.tagging.writers import Record, Writer, csv_rows
 
 if TYPE_CHECKING:
     from tfmtmd.serving.client import Client
@@ -24,14 +24,13 @@ if TYPE_CHECKING:
 
 
 def _define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model_dir", None, "The folder that training wrote.", values)
+    flags.DEFINE_string("model_dir", None, "The folder that training wrote, or its pack.", values)
     flags.DEFINE_string("server", None, "Instead, the gRPC port of TF Serving: HOST:PORT.", values)
     flags.DEFINE_string("model_name", None, "The model's name there; by default tagger.", values)
     flags.DEFINE_float("timeout", None, "Seconds for a request; by default 60.", flag_values=values)
     flags.DEFINE_string("task", None, "The one task to do; by default all.", values)
     flags.DEFINE_string("domain", None, "The text's domain; by default the model's own.", values)
-    flags.DEFINE_string("input", None, "A file with a text a line; by default stdin.", values)
-    flags.DEFINE_string("encoding", None, "The input's encoding; by default UTF-8.", values)
+    tag_input.define(values)
     flags.DEFINE_string("dictionary", None, "A file of phrases to force or favour.", values)
     command.define_precision(values)
     tag_output.define(values)
@@ -50,18 +49,25 @@ def _tag(values: flags.FlagValues) -> None:
             "served model with `python -m tfmtmd.export --dictionary=FILE`, or use --model_dir."
         )
     tag_output.check(values)
-    source = values.input or "stdin"
+    source = tag_input.Input(values, tag_output.reserved(values), values.output_format == "jsonl")
     with contextlib.ExitStack() as stack:
-        stream: Any = sys.stdin.buffer if values.input in (None, "-") else None
-        stream = stream or stack.enter_context(open(os.path.expanduser(values.input), "rb"))
         tagger = stack.enter_context(_connect(values)) if values.server else _load(values)
         tagger.tag([], values.task, values.domain)  # Checks the names before waiting for input.
-        writer = tag_output.choose_writer(values, tagger, source)
-        lines = line_groups(stream, source, values.encoding)
-        _print(writer, tag_output.records(values, tagger, lines), source)
+        records = stack.enter_context(contextlib.closing(source.records()))
+        groups = tag_output.tagged(values, tagger, records)
+        if values.output_format != "csv":
+            writer = tag_output.choose_writer(values, tagger, source.name)
+        else:
+            columns = source.columns()
+            groups = itertools.chain([first := next(groups, [])], groups)
+            if columns is None:
+                columns = list({name: 0 for record in first for name in record.fields or ()})
+            writer = csv_rows(columns, values.least_confident_first)
+        _print(writer, groups, source)
+    source.report()
 
 
-def _print(writer: Writer, groups: Iterable[list[Record]], source: str) -> None:
+def _print(writer: Writer, groups: Iterable[list[Record]], source: tag_input.Input) -> None:
     sys.stdout.write(writer.head)
     try:
         for group in groups:
@@ -69,7 +75,7 @@ def _print(writer: Writer, groups: Iterable[list[Record]], source: str) -> None:
                 try:
                     sys.stdout.write(writer.write(record))
                 except UserError as error:
-                    raise UserError(f"{source}, line {record.line}: {error}") from None
+                    source.reject(UserError(f"{record.place}: {error}"))
             sys.stdout.flush()
         sys.stdout.write(writer.foot)
     finally:

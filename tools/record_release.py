@@ -23,7 +23,7 @@ releases = types.SimpleNamespace(
     **runpy.run_path(str(Path(__file__).parent.parent / "tests" / "releases.py"))
 )
 
-_COMMANDS = ("train", "tune", "evaluate", "tag", "export", "embed", "compare")
+_COMMANDS = ("train", "tune", "evaluate", "tag", "info", "pack", "export", "embed", "compare")
 _PACKAGES = ("tfmtmd", "tfmtmd.layers", "tfmtmd.vectors")
 _STOP_AFTER = 4
 _RECIPE = ["--epochs=7", "--batch_size=4", "--crf=native"]

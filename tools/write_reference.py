@@ -28,6 +28,8 @@ _COMMANDS = {
     "tune": "train",
     "evaluate": "train",
     "tag": None,
+    "info": None,
+    "pack": None,
     "export": None,
     "embed": None,
     "compare": "embed",
@@ -41,7 +43,7 @@ _MEMBERS = {
     "VectorSettings": (),
 }
 _FLAGS_AS_ARGUMENTS = {"Dataset": "dataset-keys", "VectorSettings": "embed"}
-_MADE_BY_THE_LIBRARY = ("Reading", "TaggedSpan", "Tagger", "TaggerModel", "Trained")
+_MADE_BY_THE_LIBRARY = ("Reading", "TaggedSpan", "TaggedText", "Tagger", "TaggerModel", "Trained")
 _NOTICE = "<!-- Generated from the code by `make docs`. Do not edit. -->"
 _SECTION = re.compile(r"(?P<head>.*?:)\n(?P<body>    .*)", re.DOTALL)
 

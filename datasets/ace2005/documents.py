@@ -1,6 +1,7 @@
 """Reads a document of ACE 2005, an `.sgm` and its `.apf.xml`, as sentences with mentions."""
 
 import itertools
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,8 +13,12 @@ from tfmtmd.io import lines
 from tfmtmd.text import flattening
 from tfmtmd.text.spaces import trimmed
 
+_log = logging.getLogger(__name__)
+
 RESTORE = "Replace the document's files with those that the LDC distributes."
 
+# Beyond this share of a document's mentions, and beyond one, it is the text that is wrong.
+_MOST_FAULTY = 0.1
 _ENTITY = "document/entity"
 _TAG = re.compile(r"(<[^>]+>)")
 _OFFSET = re.compile(r"[0-9]{1,9}")
@@ -61,6 +66,8 @@ class Document(NamedTuple):
 def read_document(sgm: str, sgm_name: str, apf: str, apf_name: str) -> Document:
     """Checks every head and extent against the text that the `.apf.xml` quotes for it.
 
+    A faulty mention is left out with a warning, unless there are many.
+
     Offsets do not count a byte order mark. They count a line end as one LF, which undoes a copy
     made in text mode, unless they fit only with each CR counted too.
     """
@@ -71,16 +78,22 @@ def read_document(sgm: str, sgm_name: str, apf: str, apf_name: str) -> Document:
         raise UserError(f"{sgm_name} holds several documents, not one. {RESTORE}")
     if "\0" in sgm:
         raise UserError(f"{sgm_name} has a NUL character, so it is damaged. {RESTORE}")
-    faults = []
+    readings = []
     for version in ("\n".join(lines.split_lines(sgm)), sgm.removeprefix("\ufeff")):
         text, passages = _remove_tags(version)
         if not any(text[start:end].strip() for start, end in passages):
             raise UserError(f"{sgm_name} holds no text. {RESTORE}")
-        try:
-            return Document(text, passages, list(_mentions(root, text, apf_name)))
-        except UserError as fault:
-            faults.append(fault)
-    raise faults[0]
+        mentions, faults = _mentions(root, text, apf_name)
+        readings.append((Document(text, passages, mentions), faults))
+    document, faults = min(readings, key=lambda reading: len(reading[1]))
+    if len(faults) > max(_MOST_FAULTY * (len(faults) + len(document.mentions)), 1):
+        raise UserError(
+            f"{faults[0]}, and {len(faults) - 1} more are faulty. Any edit to a text, even to its "
+            f"white space, moves the offsets. {RESTORE}"
+        )
+    for fault in faults:
+        _log.warning("%s. It is left out.", fault)
+    return document
 
 
 def _parse(apf: str, name: str) -> ElementTree.Element:
@@ -105,28 +118,34 @@ def _remove_tags(sgm: str) -> tuple[str, list[tuple[int, int]]]:
     return "".join(pieces), passages
 
 
-def _mentions(root: ElementTree.Element, text: str, name: str) -> Iterator[Mention]:
+def _mentions(
+    root: ElementTree.Element, text: str, name: str
+) -> tuple[list[Mention], list[UserError]]:
+    mentions, faults = [], []
     for entity in root.iterfind(_ENTITY):
         for mention in entity.iterfind("entity_mention"):
             place = f"{name}, mention {mention.get('ID')}"
             label, kind = entity.get("TYPE"), mention.get("TYPE")
-            if not label or not kind:
-                raise UserError(f"{place}: it or its entity has no TYPE. {RESTORE}")
-            head, extent = (_locate(mention, part, text, place) for part in ("head", "extent"))
-            yield Mention(head, extent, label, kind)
+            try:
+                if not label or not kind:
+                    raise UserError(f"{place}: it or its entity has no TYPE")
+                head, extent = (_locate(mention, part, text, place) for part in ("head", "extent"))
+                mentions.append(Mention(head, extent, label, kind))
+            except UserError as fault:
+                faults.append(fault)
+    return mentions, faults
 
 
 def _locate(mention: ElementTree.Element, part: str, text: str, place: str) -> tuple[int, int]:
     charseq = mention.find(f"{part}/charseq")
     if charseq is None or not all(_OFFSET.fullmatch(charseq.get(x, "")) for x in ("START", "END")):
-        raise UserError(f"{place}: its {part} has no charseq with START and END. {RESTORE}")
+        raise UserError(f"{place}: its {part} has no charseq with START and END")
     start, end = int(charseq.attrib["START"]), int(charseq.attrib["END"]) + 1
     found, quoted = text[start:end], charseq.text or ""
     if end > len(text) or not found.strip() or _plain(found) != _plain(quoted):
         raise UserError(
             f"{place}: its {part} is {quoted[:60]!r}, but the .sgm file has {found[:60]!r} at "
-            f"{start} to {end - 1}. Any edit to a text, even to its white space, moves the "
-            f"offsets. {RESTORE} If they are those, correct the mention."
+            f"{start} to {end - 1}"
         )
     return trimmed(text, start, end)
 

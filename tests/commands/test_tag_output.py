@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tfmtmd import Tagger, UserError, tag
-from tfmtmd.cli import stream
+from tfmtmd import Tagger, tag
 from tfmtmd.corpus.formats import read_file
 
 CHARS, WORDS = (Path(__file__).parents[1] / f"stored/v2_{unit}/run" for unit in ("char", "word"))
@@ -127,7 +126,7 @@ def test_the_least_confident_line_comes_first_with_its_number(run, tagger):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--output_format=xml", "jsonl|conll|segmented|html"),
+        ("--output_format=xml", "jsonl|csv|conll|segmented|html"),
         ("--output_format=conll", "is for one task. Name it with --task: seg, ner."),
         ("--output_format=html --n_best=2", "--n_best is for one task"),
         ("--output_format=segmented --task=ner", "'ner' is not a segmentation"),
@@ -149,18 +148,6 @@ def test_flags_are_refused_before_any_input_is_read(capsys, monkeypatch, flags, 
     output = capsys.readouterr()
     assert (output.out, output.err.count("\n"), sys.stdin.buffer.tell()) == ("", 1, 0)
     assert message in output.err
-
-
-@pytest.mark.parametrize("filler", [b"c", b"\r"])
-def test_a_line_past_the_limit_is_refused_without_being_read_to_its_end(filler):
-    limit = 50_000_000
-    ahead = ("中" * 10 + "b" * (limit - 10) + "\nb\n").encode()
-    data = io.BytesIO(ahead + filler * (limit + 3_000_000))
-    groups = stream.line_groups(data, "input", None)
-    assert list(map(len, next(groups))) == [limit, 1]
-    with pytest.raises(UserError, match="input, line 3: over 50,000,000 characters"):
-        next(groups)
-    assert data.tell() < len(ahead) + limit + 1_000_000
 
 
 @pytest.mark.parametrize(

@@ -109,8 +109,6 @@ def test_a_bad_text_is_refused(sgm, message):
         ("<document ", "<document x:y='' ", "not well-formed"),
         ("document", "article", "does not hold one <document>"),
         ("<timex2 ", "<entity_mention/><timex2 ", "outside any <entity>"),
-        ('TYPE="GPE"', "", "E2-1: it or its entity has no TYPE"),
-        ('TYPE="NOM"', "", "E1-1: it or its entity has no TYPE"),
         ("head>", "top>", "its head has no charseq"),
         ('START="', 'START="-', "its head has no charseq with START and END"),
         ('START="', 'START="9', "but the .sgm file has ''"),
@@ -121,6 +119,20 @@ def test_a_bad_text_is_refused(sgm, message):
 def test_bad_annotations_are_refused(old, new, message):
     with pytest.raises(UserError, match=rf"^a\.apf\.xml.*{message}"):
         sentences(SGM, APF.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept", "message"),
+    [
+        ('TYPE="GPE"', "", "PER", "E2-1: it or its entity has no TYPE"),
+        ('TYPE="NOM"', "", "GPE", "E1-1: it or its entity has no TYPE"),
+        (">mayor<", ">major<", "GPE", "E1-1: its head is 'major', but the .sgm file has 'mayor'"),
+    ],
+)
+def test_one_faulty_mention_is_reported_and_costs_no_other(caplog, old, new, kept, message):
+    [(_, mentions)] = sentences(SGM, APF.replace(old, new))
+    assert [mention.label for mention in mentions] == [kept]
+    assert f"a.apf.xml, mention {message}" in caplog.text.replace("X.1-", "")
 
 
 def test_the_dtd_is_not_read(tmp_path):

@@ -5,12 +5,12 @@ import gzip
 import io
 import lzma
 import random
+import re
 
 import pytest
 
 from tfmtmd import UserError
-from tfmtmd.cli import stream
-from tfmtmd.io import compression, decoding, lines
+from tfmtmd.io import compression, decoding, lines, streams
 
 # The start of a file is read in one piece, so only what follows this line arrives in small ones.
 FIRST_LINE = random.Random(0).randbytes(400).hex() * 100 + "\n"
@@ -60,17 +60,34 @@ def test_named_utf16_needs_no_byte_order_mark(tmp_path):
     assert "".join(decoding.decode(iter([data]), "a", "utf-16")) == "你\n好"
 
 
+def streamed(pipe, encoding=None):
+    head, content = streams.content(pipe, "input", lambda size: None)
+    groups = streams.line_groups(content, "input", decoding.choose_encoding(head, encoding))
+    return (line for group in groups for line in group)
+
+
 @pytest.mark.parametrize("size", [4, 5, 7, 1000])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 def test_lines_are_whole_however_the_reads_fall(size, encoding):
-    data = Pipe("今天\r\n\n下雨\r了\0a\r\n好".encode(encoding), size)
-    groups = stream.line_groups(data, "input", "gbk" if encoding == "gbk" else None)
-    assert [line for group in groups for line in group] == ["今天", "", "下雨\r了\0a", "好"]
+    pipe = Pipe("今天\r\n\n下雨\r了\0a\r\n好".encode(encoding), size)
+    found = [line.text for line in streamed(pipe, "gbk" if encoding == "gbk" else None)]
+    assert found == ["今天\r\n", "\n", "下雨\r了\0a\r\n", "好"]
 
 
 @pytest.mark.parametrize("bad", [b"b\xff\nc\n", b"b\xe4\xb8", b"b\rc\xff"])
-def test_lines_before_a_bad_byte_are_not_lost(bad):
-    groups = stream.line_groups(io.BytesIO(b"a\n" + bad), "input", None)
-    assert next(groups) == ["a"]
-    with pytest.raises(UserError, match=r"input, line 2: not valid utf-8.*--encoding"):
-        next(groups)
+def test_a_bad_byte_spoils_only_its_own_line(bad):
+    first, second, *others = streamed(io.BytesIO(b"a\n" + bad))
+    assert [first, *others] == [(1, "a\n", None), *[(3, "c\n", None)] * bad.count(b"\nc")]
+    assert re.match(r"input, line 2: not valid utf-8.*--encoding", str(second.fault))
+
+
+@pytest.mark.parametrize("filler", [b"a", b"\r"])
+def test_a_line_past_the_limit_is_refused_without_being_read_to_its_end(filler):
+    limit = 50_000_000
+    ahead = ("中" * 10 + "b" * (limit - 10) + "\nb\n").encode()
+    data = io.BytesIO(ahead + filler * (limit + 3_000_000))
+    found = streamed(data)
+    assert [len(next(found).text) for _ in range(2)] == [limit + 1, 2]
+    with pytest.raises(UserError, match="input, line 3: over 50,000,000 characters"):
+        next(found)
+    assert data.tell() < len(ahead) + limit + 1_000_000

@@ -1,10 +1,15 @@
 import dataclasses
+import functools
+import itertools
 import json
+import operator
+import shutil
 
 import numpy as np
 import pytest
 
 from tests import support
+from tests.conftest import ROOT
 from tfmtmd import Tagger, UserError
 from tfmtmd.model.config import Source
 from tfmtmd.model.stored import opened
@@ -66,6 +71,9 @@ def truncate(path):
         (edited(b'_domain": "social"', b'_domain": "sociak"'), "model.json is damaged"),
         (edited(b'"kinds": [[0, 2]', b'"kinds": [[0, 7]'), "model.json is damaged"),
         (edited(b'"LOC"', b"7"), "model.json is damaged"),
+        (edited(b'"window": 512', b'"window": 32.0'), "model.json is damaged"),
+        (edited(b'"projection": "mask"', b'"projection": "x"'), "model.json is damaged"),
+        (edited(b'"breaks": "none"', b'"breaks": "sentences"'), "model.json is damaged"),
         (lambda folder: (folder / "model.json").write_text("[" * 10**5), "model.json is damaged"),
         (lambda folder: (folder / "weights.npz").unlink(), "Cannot read .*weights.npz"),
         (lambda folder: (folder / "model.json").unlink(), "has no model.json"),
@@ -76,6 +84,38 @@ def test_a_folder_that_cannot_be_loaded_says_why(tmp_path, damage, message):
     damage(tmp_path)
     with pytest.raises(UserError, match=message):
         Tagger.load(tmp_path)
+
+
+def places_in(value, path=()):
+    """Yields the path to each part of some JSON, and to the first item only of a long list."""
+    yield path
+    if isinstance(value, dict | list):
+        for key in (
+            value if isinstance(value, dict) else range(len(value) if value[5:6] == [] else 1)
+        ):
+            yield from places_in(value[key], (*path, key))
+
+
+@pytest.mark.parametrize("source", ["word", "v2_char"])
+def test_any_wrong_value_in_the_config_is_named_or_harmless(tmp_path, source):
+    if source.startswith("v"):
+        shutil.copytree(ROOT / "tests/stored" / source / "run", tmp_path, dirs_exist_ok=True)
+    else:
+        support.random_model(source, window=32, rich=True).save(tmp_path)
+    whole, refused = (tmp_path / "model.json").read_bytes(), 0
+    wrong = itertools.cycle([None, "x", 32.0, -1, [], {}, True, 10**30, [[]], "", float("nan")])
+    for *parents, key in filter(None, places_in(json.loads(whole))):
+        for value in itertools.islice(wrong, 2):
+            stored = json.loads(whole)
+            functools.reduce(operator.getitem, parents, stored)[key] = value
+            (tmp_path / "model.json").write_text(json.dumps(stored))
+            try:
+                tagger = Tagger.load(tmp_path)
+            except UserError as error:
+                refused += "is damaged" in str(error)
+            else:
+                assert len(tagger.tag(["Ab 中文.\n\nab, a" * 9])) == 1, (parents, key, value)
+    assert refused > 60
 
 
 def test_a_changed_byte_in_the_weights_is_named_or_harmless(tmp_path):

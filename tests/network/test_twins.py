@@ -18,6 +18,7 @@ from tfmtmd.text.tokenizer import Tokenizer
 
 ODD = ["", " ", "a" * 30 + "B" * 30, "\ud83d\0\ufeff\U0010ffff", "Ñandú p53 ǅ٣ ab,ab a b"]
 TEXTS = [*ODD, *support.random_texts(40, 130, "aaabbdefAＢ7中文   ,😀")]
+TEXTS += ["\n", "\nAb\n", "\n\n", "Abcde.", " Ab", *support.random_documents(150, 30)]
 
 
 @pytest.fixture(scope="module", params=[("char", "mask"), ("word", "linear")], ids=str)

@@ -15,7 +15,7 @@ def test_the_card_of_a_run_has_its_labels_and_scores_and_no_local_path(trained, 
     f1 = files.read_json(trained / "metrics.json")["datasets"]["ner_social"]["test"]["f1"]
     assert re.search(rf"^\| ner_social \| test \| .* \| {f1:.2f} \|$", card, re.MULTILINE)
     assert "| ner | social | ner_social | `LOC` |" in card
-    assert "| seg_news | your own files |" in card
+    assert "| seg_news, train | your own file `seg.txt` |" in card
     assert "`--target=gpu`" in card
     assert str(chinese[0].parent.parent) not in card
     assert json.loads(re.search("-d '(.*)'", card)[1])["signature_name"] in model.config.domains
@@ -55,7 +55,7 @@ def test_a_continued_model_is_under_the_terms_of_the_runs_before_it(tmp_path):
     files.write_json(tmp_path / "run.json", run)
     files.write_json(tmp_path / "lineage.json", [earlier.to_json(), None])
     card = make_card(support.random_model().config, tmp_path, "cpu", "tagger")
-    assert "| ner_law | your own files |" in card
+    assert "| ner_law, train | your own file `law.conll` |" in card
     assert re.search(r"\| seg_news, earlier model \|.*For non-commercial use only", card)
     assert "| training, earlier model | no record | Unknown. |" in card
     assert "private" not in card
@@ -63,8 +63,8 @@ def test_a_continued_model_is_under_the_terms_of_the_runs_before_it(tmp_path):
 
 def test_a_bare_model_says_what_is_unknown(tmp_path):
     card = make_card(support.random_model("word").config, tmp_path, "tpu", "tagger")
-    assert "no record of its training" in card
-    assert "no `metrics.json`" in card
+    assert "no readable record of its training" in card
+    assert "no readable `metrics.json`" in card
     assert "`news_tokens`, `social_tokens`" in card
 
 
@@ -72,4 +72,4 @@ def test_records_that_cannot_be_read_cost_only_their_sections(tmp_path, caplog):
     for name in ("run.json", "metrics.json"):
         (tmp_path / name).write_text('{"mine": 1}')
     card = make_card(support.random_model().config, tmp_path, "cpu", "tagger")
-    assert card.count("could not be read") == caplog.text.count("The model card lacks") == 2
+    assert card.count("no readable") == caplog.text.count("description lacks a part") == 2

@@ -42,6 +42,7 @@ def random_unicode(count, longest):
 
 
 TEXTS = ["", " ", "\ufeffa\0b", *support.random_texts(40, 150), *random_unicode(60, 90)]
+TEXTS += support.random_documents(30, 30)
 
 
 class Export(NamedTuple):

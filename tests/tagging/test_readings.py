@@ -94,7 +94,9 @@ def test_paths_come_once_each_and_in_order_whatever_the_ties(length, scale):
     totals = map(total, itertools.product(range(3), repeat=length))
     wanted = sorted(filter(np.isfinite, totals), reverse=True)
     for count in (1, 2, 7, 100):
-        paths, losses = zip(*Ranker(moves, *edges).best_paths(scores, count), strict=True)
+        paths, losses = zip(
+            *Ranker(moves, *edges).best_paths(scores, np.array([len(scores)]), count), strict=True
+        )
         assert list(map(total, paths)) == wanted[:count] == [wanted[0] - loss for loss in losses]
         assert len(set(map(tuple, paths))) == len(paths)
 
@@ -119,12 +121,12 @@ def test_a_text_of_several_windows_is_ranked_as_one_chain(tagger):
     assert all("".join(span.text for span in reading.spans) == text for reading in readings)
 
 
-def test_a_span_that_tag_cuts_at_a_seam_is_whole_in_a_reading_and_lowers_the_confidence(stored):
+def test_a_span_across_a_seam_is_whole_in_a_reading_and_keeps_its_confidence(stored):
     weights = {**stored.weights, "crf_seg/bias": np.array([0, 50, 0, 0], np.float32)}
     tagger = Tagger(Predictor(dataclasses.replace(stored, weights=weights)))
     ((reading,),) = tagger.n_best(["a" * 60], "seg", n=1)
     assert (places(reading.spans), reading.score) == (((0, 60, "word"),), pytest.approx(1))
-    assert tagger.confidence(["a" * 60], "seg")[0] < 1e-6
+    assert tagger.confidence(["a" * 60], "seg")[0] == pytest.approx(1)
 
 
 def test_the_confidence_of_all_tasks_is_the_lowest_and_a_batch_changes_nothing(tagger):

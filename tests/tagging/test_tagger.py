@@ -89,12 +89,18 @@ def test_white_space_is_a_word_of_its_own_and_no_edge_of_an_entity(tagger):
     assert all(text == text.strip() for text in entities)
 
 
-def test_a_span_longer_than_the_overlap_is_cut_at_the_seam_and_scored_as_cut():
-    # Every window is one word.
-    model = support.with_weights(support.random_model(window=32), crf_seg__bias=[0, 50, 0, 0])
-    (spans,) = support.tagger_of(model).tag(["a" * 60], task="seg")
-    assert places(spans) == [(0, 30, "word"), (30, 60, "word")]
-    assert all(span.score < 1e-6 for span in spans)
+def test_a_span_goes_on_across_a_seam_with_the_probability_that_one_window_would_give():
+    def tagged(window):
+        model = support.random_model(window=window)
+        # With no state, every window scores alike, and prefers one long word.
+        flat = {"kernel": np.zeros((12, 4)), "bias": [0, 3, 0, 0], "transitions": np.zeros((4, 4))}
+        model = support.with_weights(model, **{f"crf_seg__{k}": v for k, v in flat.items()})
+        return support.tagger_of(model).tag(["a" * 60], task="seg")[0]
+
+    [cut], [whole] = tagged(32), tagged(64)
+    assert (cut.start, cut.end) == (whole.start, whole.end) == (0, 60)
+    assert 0.1 < whole.score < 0.95
+    assert cut.score == pytest.approx(whole.score, abs=0.01)
 
 
 def test_one_task_alone_gives_the_same_spans(tagger):

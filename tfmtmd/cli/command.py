@@ -74,6 +74,14 @@ def _attempt(work: Callable[[], None]) -> int:
         where = f"{error.filename}: " if error.filename else ""
         cure = " Make room, and run the command again." if error.errno == errno.ENOSPC else ""
         return _fail(f"{where}{error.strerror or error}.{cure}", _USER_ERROR)
+    except MemoryError:
+        return _fail("Out of memory. Give shorter texts, or less data at once.", _USER_ERROR)
+    except ModuleNotFoundError as error:
+        return _fail(
+            f"This needs the package {error.name}, which is not installed. The small install only "
+            "tags; `pip install .` in a clone brings the rest.",
+            _USER_ERROR,
+        )
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return _INTERRUPTED

@@ -1,9 +1,7 @@
 """What `tag` prints: the flags for its format, spans and order, and the records they give."""
 
 import functools
-import itertools
 import operator
-import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
@@ -12,6 +10,7 @@ from absl import flags
 from tfmtmd.errors import UserError
 from tfmtmd.tagging import writers
 from tfmtmd.tagging.ranking import MOST_READINGS
+from tfmtmd.tagging.results import SPAN_FIELDS
 from tfmtmd.tagging.writers import Record, Writer
 from tfmtmd.text.units import chunks
 
@@ -21,12 +20,13 @@ if TYPE_CHECKING:
 
 Groups = Iterator[list[Record]]
 
-_FORMATS = ["jsonl", "conll", "segmented", "html", "doccano", "label_studio"]
+_FORMATS = ["jsonl", "csv", "conll", "segmented", "html", "doccano", "label_studio"]
 _NEEDS_A_FOLDER = "A server gives only the best spans and their scores"
 _CLASHES = [
     ("--n_best", "--server", _NEEDS_A_FOLDER),
     ("--least_confident_first", "--server", _NEEDS_A_FOLDER),
     ("--n_best", "--min_score", "A reading's probability is that of all its spans"),
+    ("--n_best", "--output_format=csv", "A table of spans holds one reading"),
     ("--n_best", "--output_format=conll", "Columns hold one reading"),
     ("--n_best", "--output_format=segmented", "Segmented text holds one reading"),
     ("--n_best", "--output_format=doccano", "That tool shows one reading"),
@@ -47,7 +47,7 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_boolean(
         "least_confident_first",
         False,
-        "Sort the lines by their least certain decision. Holds all input in memory.",
+        "Sort the texts by their least certain decision. Holds all input in memory.",
         values,
     )
 
@@ -65,8 +65,23 @@ def check(values: flags.FlagValues) -> None:
             raise UserError(f"{one} does not go with {other}. {reason}. Leave one of them out.")
 
 
+def reserved(values: flags.FlagValues) -> tuple[str, ...]:
+    """Returns the names that the output has beside those of a record's fields."""
+    is_ranked = values.least_confident_first
+    return {
+        "jsonl": (
+            "spans",
+            *["readings"] * bool(values.n_best),
+            *["line", "confidence"] * is_ranked,
+        ),
+        "csv": (*SPAN_FIELDS, *["confidence"] * is_ranked),
+        "doccano": ("text", "label", "line"),
+        "label_studio": ("text", "line"),
+    }.get(values.output_format, ())
+
+
 def choose_writer(values: flags.FlagValues, tagger: "Tagger | Client", source: str) -> Writer:
-    """Returns the writer of the format, having checked that the model can fill it."""
+    """Returns the writer of a format other than CSV, having checked that the model can fill it."""
     format = values.output_format
     if format == "jsonl" and not values.n_best:
         return Writer(writers.json_line)
@@ -75,7 +90,7 @@ def choose_writer(values: flags.FlagValues, tagger: "Tagger | Client", source: s
         flag = "--n_best" if values.n_best else f"--output_format={format}"
         raise UserError(f"{flag} is for one task. Name it with --task: {', '.join(tasks)}.")
     if format == "html":
-        return writers.html_page(os.path.basename(source), tasks)
+        return writers.html_page(source, tasks)
     if format == "doccano":
         return Writer(writers.doccano_line)
     if format == "label_studio":
@@ -93,12 +108,8 @@ def choose_writer(values: flags.FlagValues, tagger: "Tagger | Client", source: s
     return Writer(writers.json_line)
 
 
-def records(
-    values: flags.FlagValues, tagger: "Tagger | Client", lines: Iterable[list[str]]
-) -> Groups:
-    """Tags each group of lines as it comes, unless all must first be sorted."""
-    numbers = itertools.count(1)
-    groups: Groups = ([Record(next(numbers), text) for text in group] for group in lines)
+def tagged(values: flags.FlagValues, tagger: "Tagger | Client", groups: Groups) -> Groups:
+    """Tags each group of records as it comes, unless all must first be sorted."""
     local = cast("Tagger", tagger)  # `check` refuses a server for what only a `Tagger` does.
     if values.least_confident_first:
         groups = _by_confidence(values, local, groups)
@@ -121,7 +132,8 @@ def _with_spans(values: flags.FlagValues, tagger: "Tagger | Client", groups: Gro
     for group in groups:
         tagged = tagger.tag(_texts(group), values.task, values.domain)
         if least := values.min_score:
-            tagged = [[span for span in spans if (span.score or 0) >= least] for spans in tagged]
+            for spans in tagged:
+                spans[:] = [span for span in spans if (span.score or 0) >= least]
         yield [record._replace(spans=spans) for record, spans in zip(group, tagged, strict=True)]
 
 

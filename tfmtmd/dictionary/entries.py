@@ -3,8 +3,8 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from tfmtmd import errors
 from tfmtmd.corpus.lists import Item, read_list
@@ -28,6 +28,10 @@ _FOREIGN_END = re.compile(
     rf"|{UNSPACED.pattern}{_SEPARATOR.pattern}(?:[a-z_]+|[A-Z][A-Z_.-]+)$"
     r"|\s(?:n[rstz]?|eng)$|[,;]$"
 )
+_ON_TABS = re.compile(r" A tab [^.]*\.$")
+
+Phrasebook = str | os.PathLike[str] | Mapping[str, str] | Iterable[str | Sequence[Any]]
+"""A file, labels by phrase, or rows of a phrase with up to a label and a weight."""
 
 
 class Entry(NamedTuple):
@@ -40,17 +44,24 @@ class Entry(NamedTuple):
     weight: float | None
 
 
-def read_entries(
-    path: str | os.PathLike[str], tagsets: Mapping[str, Sequence[Tagset]]
-) -> list[Entry]:
-    """Reads the file for a model that has these tagsets for each task."""
-    reader, entries = _LineReader(tagsets), list[Entry]()
-    items = read_list(path, reader.labels, reader.needs_labels)
+def name_of(source: Phrasebook) -> str:
+    """Returns what messages call a dictionary."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "`dictionary`"
+
+
+def read_entries(source: Phrasebook, tagsets: Mapping[str, Sequence[Tagset]]) -> list[Entry]:
+    """Reads a dictionary for a model that has these tagsets for each task."""
+    reader, entries, path = _LineReader(tagsets), list[Entry](), name_of(source)
+    if isinstance(source, str | os.PathLike):
+        items, place = read_list(source, reader.labels, reader.needs_labels), "line"
+    else:
+        items, place = list(_from_memory(source)), "entry"
     for item in items:
         try:
             entries += reader.read(item)
         except UserError as error:
-            raise UserError(f"{path}, line {item.line}: {error}") from None
+            problem = str(error) if place == "line" else _ON_TABS.sub("", str(error))
+            raise UserError(f"{path}, {place} {item.line}: {problem}") from None
     for unread, what in (
         (
             [i for i in items if i.frequency],
@@ -62,9 +73,30 @@ def read_entries(
             _log.warning(
                 "%s: %d line(s), the first %d, have a %s.", path, len(unread), unread[0].line, what
             )
-    if not entries:
+    if not entries and place == "line":
         raise UserError(f"{path} is empty. A dictionary has a phrase on each line.")
     return entries
+
+
+def _from_memory(source: Mapping[str, Any] | Iterable[Any]) -> Iterator[Item]:
+    if not isinstance(source, Iterable) or isinstance(source, bytes) or hasattr(source, "columns"):
+        kind = type(source).__name__
+        raise TypeError(f"`dictionary` must be a file's path, a dict or a list; received {kind}.")
+    rows = source.items() if isinstance(source, Mapping) else source
+    for number, row in enumerate(rows, 1):
+        fields = [*row, None, None][:3] if isinstance(row, tuple | list) else [row, None, None]
+        phrase, label, weight = fields
+        is_whole = isinstance(row, str) or (isinstance(row, tuple | list) and len(row) <= 3)
+        if not (is_whole and isinstance(phrase, str) and isinstance(label, str | None)):
+            raise TypeError(
+                f"`dictionary`, entry {number}: give a phrase, (phrase, label) or "
+                f"(phrase, label, weight); received {row!r:.60}."
+            )
+        if not phrase.strip():
+            raise UserError(f"`dictionary`, entry {number}: the phrase is empty.")
+        yield Item(
+            number, phrase.strip(), label or "", weight="" if weight is None else str(weight)
+        )
 
 
 class _LineReader:
@@ -131,7 +163,7 @@ class _LineReader:
             return targets
         known = [name for name, targets in self._targets.items() if name == targets[0][1]]
         if not field:
-            raise UserError(f"no label. After a tab, give one of: {', '.join(known)}.")
+            raise UserError(f"no label. Give one of: {', '.join(known)}. A tab goes before it.")
         task, colon, label = field.partition(":")
         if colon and task not in self._labels:
             raise errors.unknown("task", task, self._labels)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfmtmd import collector
-from tfmtmd.dictionary.entries import OUTSIDE, Entry, read_entries
+from tfmtmd.dictionary.entries import OUTSIDE, Entry, Phrasebook, name_of, read_entries
 from tfmtmd.dictionary.phrases import RADIX, Alphabet
 from tfmtmd.dictionary.tracking import TrackingTags
 from tfmtmd.model.config import ModelConfig
@@ -59,6 +59,7 @@ class Dictionary(NamedTuple):
         heads: The tables of each CRF that has entries.
         counts: For each task that has entries, how many force and how many weigh.
         examples: Some phrases of each task and kind.
+        rows: All that count, as a `Phrasebook` that gives the same tables.
     """
 
     name: str
@@ -66,27 +67,30 @@ class Dictionary(NamedTuple):
     heads: Mapping[str, Tables]
     counts: Mapping[str, tuple[int, int]]
     examples: Sequence[str]
+    rows: Sequence[tuple[str, str, float | None]]
 
 
-def read_dictionary(path: str | os.PathLike[str], config: ModelConfig) -> Dictionary:
+def read_dictionary(phrasebook: Phrasebook, config: ModelConfig) -> Dictionary:
     """Raises `UserError` for a line that the model cannot follow."""
     tagsets: dict[str, dict[str, Tagset]] = {task: {} for task in config.tasks}
     for source in config.sources:
         tagsets[source.task][source.head] = config.heads[source.head]
     alphabet, heads, counts, examples = Alphabet(config.rules), {}, {}, []
+    path, rows = name_of(phrasebook), list[tuple[str, str, float | None]]()
 
     with collector.paused():
-        entries = read_entries(path, {task: [*own.values()] for task, own in tagsets.items()})
+        entries = read_entries(phrasebook, {task: [*own.values()] for task, own in tagsets.items()})
         keys = _keys(entries, Tokenizer(config.rules), alphabet)
         for task, phrases in _settle(entries, keys, path).items():
             kept = list(itertools.chain.from_iterable(phrases.values()))
+            rows += ((e.phrase, f"{task}:{e.label}", e.weight) for e in kept)
             kinds = [[e.phrase for e in kept if (e.weight is None) == on] for on in (True, False)]
             counts[task] = len(kinds[0]), len(kinds[1])
             _log.info("%s: for %s, %d entries force and %d weigh.", path, task, *counts[task])
             examples += [p for kind in kinds for p in kind[:: len(kind) // _EXAMPLES + 1]]
             for head, tagset in tagsets[task].items():
                 heads[head] = _tables(_known_to(tagset, phrases, f"{path}: the CRF {head}"), tagset)
-    return Dictionary(os.path.basename(path), alphabet, heads, counts, examples)
+    return Dictionary(os.path.basename(path), alphabet, heads, counts, examples, rows)
 
 
 def _keys(entries: Sequence[Entry], tokenizer: Tokenizer, alphabet: Alphabet) -> list[bytes]:

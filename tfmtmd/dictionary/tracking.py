@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfmtmd.text.tagset import Tagset
+from tfmtmd.text.tagset import SITUATIONS, Tagset
 
 
 class Place(enum.IntEnum):
@@ -26,7 +26,6 @@ class Place(enum.IntEnum):
 PLACES = np.array([Place.INSIDE, Place.FIRST, Place.LAST, Place.NONE], np.int32)
 """By a unit's edges: 1 if it opens its match, plus 2 if it closes it."""
 
-SITUATIONS = 16
 FORCING = SITUATIONS * len(Place)
 """A unit's row is `situation + SITUATIONS * place`, or `FORCING + tag` where a tag is forced."""
 

@@ -16,7 +16,7 @@ from tfmtmd.errors import UserError
 from tfmtmd.io import signatures
 from tfmtmd.io.files import locate
 
-Progress = Callable[[int], object]
+Progress = Callable[[Any], object]
 
 CHUNK_BYTES = 1 << 20
 _BYTES_PER_READ = 1 << 18
@@ -89,12 +89,12 @@ def unpack(
     return name, chunks
 
 
-def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
-    """Returns the first `size` bytes, and the whole stream with all of them in its first chunk."""
+def peek(chunks: Iterator[bytes], size: int, whole: bool = False) -> tuple[bytes, Iterator[bytes]]:
+    """Returns the first `size` bytes, or the `whole` chunks that hold them; and all the stream."""
     first = b""
     while len(first) < size and (chunk := next(chunks, None)) is not None:
         first += chunk
-    return first[:size], itertools.chain([first], chunks)
+    return first if whole else first[:size], itertools.chain([first], chunks)
 
 
 def compressing(file: IO[bytes], suffix: str) -> contextlib.AbstractContextManager[IO[bytes]]:

@@ -50,10 +50,10 @@ def decode_verbatim(
         name: What messages call them.
         encoding: From `choose_encoding`.
         advice: How a wrong encoding is cured.
-        raw: Whether NUL and CR are ordinary characters. Otherwise NUL is an error, and CR counts
-            as a line end.
+        raw: Whether NUL and CR are ordinary characters, and stray bytes are left to the caller as
+            lone surrogates. Otherwise NUL and those are errors, and CR counts as a line end.
     """
-    decoder = codecs.getincrementaldecoder(encoding)()
+    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape" if raw else "strict")
     line, held = 1, ""
     for data in itertools.chain(filter(None, chunks), [b""]):
         state, problem = decoder.getstate(), ""

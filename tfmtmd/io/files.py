@@ -4,6 +4,7 @@ import contextlib
 import errno
 import io
 import json
+import math
 import os
 import re
 import shutil
@@ -21,13 +22,17 @@ from tfmtmd.errors import UserError
 from tfmtmd.io.buckets import BucketPath
 
 Place = Path | BucketPath
+Readable = Place | zipfile.Path
+
+# Weights hardly shrink, and text by about five.
+_MOST_EXPANSION, _ANY_EXPANSION_BYTES = 20, 1 << 26
 
 _DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"))
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 # What JSON, a zip archive, an array's header and the code that unpacks them raise on damage.
 _DAMAGE = (
     *(ValueError, TypeError, LookupError, AttributeError, EOFError, RuntimeError, SyntaxError),
-    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
+    *(OverflowError, zipfile.BadZipFile, zlib.error, tokenize.TokenError),
 )
 
 
@@ -123,23 +128,57 @@ def write_arrays(path: Place, arrays: Mapping[str, Any]) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def read_json(path: Place) -> Any:
+def read_json(path: Readable) -> Any:
     with reading(path):
-        return json.loads(path.read_bytes())
+        return json.loads(read_bytes(path))
 
 
-def read_arrays(path: Place) -> dict[str, np.ndarray]:
-    # An archive is read in many small pieces, each of which would be a request to a bucket.
-    with (
-        reading(path),
-        io.BytesIO(path.read_bytes()) if isinstance(path, BucketPath) else path.open("rb") as file,
-        np.load(file, allow_pickle=False) as arrays,
-    ):
-        return dict(arrays)
+def read_arrays(path: Readable) -> dict[str, np.ndarray]:
+    with reading(path), _seekable(path) as file, open_archive(file, path) as archive:
+        return {
+            entry.filename.removesuffix(".npy"): _read_array(archive, entry)
+            for entry in archive.infolist()
+        }
+
+
+def open_archive(file: IO[bytes], name: object) -> zipfile.ZipFile:
+    """Opens a zip archive whose entries cannot unpack to far more than its own size."""
+    archive = zipfile.ZipFile(file)
+    limit = max(_MOST_EXPANSION * file.seek(0, os.SEEK_END), _ANY_EXPANSION_BYTES)
+    # Other methods unpack a whole read at once, whatever size an entry claims.
+    methods = {entry.compress_type for entry in archive.infolist()}
+    if not methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise UserError(f"{name} is compressed in a way that is not read. Use zip's default.")
+    if sum(entry.file_size for entry in archive.infolist()) > limit:
+        raise UserError(f"{name} would unpack to over {limit >> 20} MiB, which no model does.")
+    return archive
+
+
+def read_bytes(path: Readable) -> bytes:
+    if not isinstance(path, zipfile.Path):
+        return path.read_bytes()
+    # Asked for all, `zipfile` would unpack all that is there before it cuts that to size.
+    with path.root.open(entry := path.root.getinfo(path.at)) as file:
+        return file.read(entry.file_size + 1)
+
+
+def _seekable(path: Readable) -> IO[bytes]:
+    """An archive is read in many small pieces, each of which would be a request to a bucket."""
+    return path.open("rb") if isinstance(path, Path) else io.BytesIO(read_bytes(path))
+
+
+def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> np.ndarray:
+    with archive.open(entry) as file:
+        try:
+            return np.lib.format.read_array(file, allow_pickle=False)
+        except MemoryError as error:  # NumPy believes the header, and makes room before it reads.
+            if math.prod(getattr(error, "shape", ())) > entry.file_size:
+                raise ValueError("The header is wrong.") from error
+            raise
 
 
 @contextlib.contextmanager
-def reading(path: Place) -> Iterator[None]:
+def reading(path: Readable) -> Iterator[None]:
     """Reports whatever goes wrong in making sense of a stored file as damage to that file."""
     damaged = f"{path} is damaged. Restore it from a copy, or train again."
     try:
@@ -154,7 +193,7 @@ def reading(path: Place) -> Iterator[None]:
         raise UserError(damaged) from error
 
 
-def check_version(path: Place, stored: int, supported: int) -> None:
+def check_version(path: object, stored: int, supported: int) -> None:
     if stored > supported:
         raise UserError(
             f"{path} has format version {stored}, and this tfmtmd reads up to {supported}. "

@@ -21,18 +21,22 @@ _STYLE = """\
 :root { color-scheme: light dark; }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
 h1 { font-size: 1.4rem; overflow-wrap: anywhere; }
-.text { margin: 0; line-height: 2; white-space: pre-wrap; overflow-wrap: anywhere; }
-mark {
+"""
+_MARK_STYLE = """\
+.tfmtmd .text { margin: 0; line-height: 2; white-space: pre-wrap; overflow-wrap: anywhere; }
+.tfmtmd mark {
   color: inherit; background: hsl(var(--hue) 85% 55% / 0.25);
   border-bottom: 2px solid hsl(var(--hue) 70% 45%); border-radius: 3px 3px 0 0;
   margin: 0 2px; padding: 2px 3px; word-break: keep-all;
 }
-mark::after {
+.tfmtmd mark::after {
   content: "\\2060" attr(data-note); /* The word joiner keeps a note on its span's line. */
   direction: ltr; unicode-bidi: isolate; white-space: nowrap;
   margin: 0 0.3em; font-size: 0.7em; opacity: 0.8;
 }
 """
+_STYLE += _MARK_STYLE.replace(".tfmtmd ", "")
+_LINE_END = re.compile(r"\r?\n")
 
 
 class Mark(NamedTuple):
@@ -59,6 +63,11 @@ def head(title: str, style: str = "") -> str:
     )
 
 
+def fragment(content: str) -> str:
+    """Returns HTML for someone else's page, such as a notebook, with a style that stays in it."""
+    return f'<div class="tfmtmd"><style>\n{_MARK_STYLE}</style>{content}</div>'
+
+
 def escape(text: str) -> str:
     """Makes text fit for an element or a quoted attribute. A NUL, say, is shown as ⟨U+0000⟩."""
     return html.escape(_UNPRINTABLE.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text))
@@ -74,16 +83,21 @@ def paragraph(content: str) -> str:
     return f'<p class="text" dir="auto">{content}</p>'
 
 
-def marked(text: str, marks: Iterable[Mark]) -> str:
+def marked(text: str, marks: Iterable[Mark], keeps_lines: bool = False) -> str:
     """Returns text as HTML. `marks` are in order and do not overlap.
 
-    Notes are drawn by the style sheet, so copying and searching find the text alone.
+    Notes are drawn by the style sheet, so copying and searching find the text alone. Line ends
+    are spelt out like other control characters, unless it `keeps_lines`.
     """
+
+    def plain(part: str) -> str:
+        return "\n".join(map(escape, _LINE_END.split(part))) if keeps_lines else escape(part)
+
     parts, done = [], 0
     for start, end, label, note, kind in marks:
         hue = zlib.crc32(escape(label).encode(), _HUE_SEED) % 360
         look = f'class="{escape(kind)}"' if kind else f'style="--hue:{hue}"'
         opening = f'<mark {look} data-note="{escape(note)}">'
-        parts += [escape(text[done:start]), opening, escape(text[start:end]), "</mark>"]
+        parts += [plain(text[done:start]), opening, plain(text[start:end]), "</mark>"]
         done = end
-    return "".join(parts) + escape(text[done:])
+    return "".join(parts) + plain(text[done:])

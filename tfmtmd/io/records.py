@@ -36,13 +36,16 @@ def plain_name(name: str) -> str:
 
 
 def json_objects(
-    lines: Sequence[str], source: str, as_object: Callable[[Any], Any] = lambda value: value
+    lines: Sequence[str],
+    source: str,
+    as_object: Callable[[Any], Any] = lambda value: value,
+    parse_float: Callable[[str], Any] = float,
 ) -> list[Record]:
     """Reads objects that follow each other, or one array of them, however they are laid out.
 
     `as_object` may make a dict of another value.
     """
-    text, decoder = "\n".join(lines).rstrip(), json.JSONDecoder()
+    text, decoder = "\n".join(lines).rstrip(), json.JSONDecoder(parse_float=parse_float)
     in_array = bool(_ARRAY.match(text))
     objects: list[Record] = []
     line, start, end = 1, 0, text.index("[") + 1 if in_array else 0

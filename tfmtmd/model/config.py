@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import sys
+import typing
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,10 +15,12 @@ from tfmtmd.model.encoders import ENCODERS, EncoderConfig
 from tfmtmd.model.inputs import INPUTS, Input
 from tfmtmd.model.inputs.base import Arrays, Reader
 from tfmtmd.model.settings import PROJECTIONS
-from tfmtmd.text.rules import Kind, TextRules, check_pairs
+from tfmtmd.text.rules import Kind, Shape, TextRules, check_pairs
 from tfmtmd.text.tagset import Tagset
 
 FORMAT_VERSION = 3
+_JSON_TYPES: dict[Any, list[type]] = {kind: [kind] for kind in (bool, int, str, tuple)}
+_JSON_TYPES[float] = [int, float]
 
 T = TypeVar("T")
 
@@ -151,20 +154,32 @@ class ModelConfig:
 
     def _check(self) -> None:
         """Raises on what JSON lets through, and what would otherwise fail only on some text."""
-        names = [name for source in self.sources for name in dataclasses.astuple(source)]
-        names += [label for tagset in self.heads.values() for label in tagset.labels]
-        if self.default_domain not in self.domains or not all(isinstance(n, str) for n in names):
+        for part in (self, self.rules, self.encoder, *self.sources, *self.inputs):
+            _check_types(part)
+        for tagset in self.heads.values():
+            _check_types(tagset)
+        if not {source.head for source in self.sources} <= self.heads.keys():
+            raise ValueError("A dataset has no CRF.")
+        if self.default_domain not in self.domains or self.projection not in PROJECTIONS:
             raise ValueError("A name is wrong.")
-        sizes = self.rules.window, self.rules.overlap, self.encoder.hidden_dim
-        if self.projection not in PROJECTIONS or not all(type(size) is int for size in sizes):
-            raise ValueError("A size or the projection is wrong.")
         if self.rules.unit not in ("char", "word") or not self.inputs:
             raise ValueError("It reads nothing.")
         check_pairs(self.rules.folds, sys.maxunicode)
         check_pairs(self.rules.kinds, max(Kind))
+        check_pairs(self.rules.shapes, max(Shape))
         self.encoder.check()
         for each in self.inputs:
             each.check()
+
+
+def _check_types(part: Any) -> None:
+    """Compares a dataclass's plain fields with their annotations."""
+    for field in dataclasses.fields(part):
+        value, kind = getattr(part, field.name), typing.get_origin(field.type) or field.type
+        if type(value) not in _JSON_TYPES.get(kind, [type(value)]):
+            raise TypeError(f"{field.name} is {value!r:.20}.")
+        if field.type == tuple[str, ...] and not set(map(type, value)) <= {str}:
+            raise TypeError(f"{field.name} must be strings.")
 
 
 def under(prefix: str, weights: Arrays) -> dict[str, np.ndarray]:

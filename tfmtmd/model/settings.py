@@ -5,7 +5,7 @@ import itertools
 
 from tfmtmd import errors, fields
 from tfmtmd.fields import NOT_NEGATIVE, POSITIVE, RATE, between, setting
-from tfmtmd.text.rules import FOLDS, parse_folds
+from tfmtmd.text.rules import BREAKS, FOLDS, parse_folds
 
 PROJECTIONS = ("mask", "linear", "none")
 
@@ -25,6 +25,12 @@ class ModelSettings:
         "lower case and --char_encoder or --word_shape keeps it in view.",
     )
     window: int = setting(512, "The most units that are read at once.", rule=between(16, 8192))
+    breaks: str = setting(
+        "auto",
+        "Where tagging cuts a text, so that no span crosses: at blank lines (paragraphs), or for "
+        "a word model between sentences too. auto follows the training data.",
+        *("auto", *BREAKS),
+    )
     embedding_dim: int | None = setting(
         None,
         "The size of a unit's vector; by default that of --embeddings, or 100.",

@@ -1,11 +1,14 @@
-"""A model's folder on disk."""
+"""A model on disk: a folder, or a pack, which is a zip archive of what tagging needs of one."""
 
 import contextlib
 import dataclasses
 import hashlib
+import io
 import json
 import os
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Mapping
+from typing import IO
 
 import numpy as np
 
@@ -51,11 +54,55 @@ class StoredModel:
 
 
 def is_model(name: str) -> bool:
-    return (files.locate(name) / CONFIG_FILE).exists()
+    place = files.locate(name)
+    return (place / CONFIG_FILE).exists() or (place.is_file() and _holds_model(place))
 
 
-def read_config(folder: str | os.PathLike[str]) -> ModelConfig:
-    folder = files.locate(folder)
+def _holds_model(file: files.Place) -> bool:
+    with contextlib.suppress(UserError):
+        return (contents(file) / CONFIG_FILE).exists()
+    return False
+
+
+def contents(model_dir: str | os.PathLike[str]) -> files.Readable:
+    """Returns where a model's files are. Those of a pack are read by name, and never unpacked."""
+    place = files.locate(model_dir)
+    if not place.is_file():
+        return place
+    with files.reading(place):
+        with place.open("rb") as file:
+            if file.read(2) != b"PK":
+                raise UserError(
+                    f"{place} is a file, but no pack. Name the folder of a training run, or what "
+                    "`python -m tfmtmd.pack` made of it."
+                )
+        archive = files.open_archive(io.BytesIO(place.read_bytes()), place)
+    archive.filename = str(place)
+    return zipfile.Path(archive)
+
+
+def write_pack(model: StoredModel, file: IO[bytes], notes: Mapping[str, str]) -> None:
+    """Writes a pack with some more text files. The same content gives the same bytes."""
+    texts = {CONFIG_FILE: json.dumps(model.config.to_json(), ensure_ascii=False), **notes}
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, text in texts.items():
+            data = text.encode("utf-8", "backslashreplace")
+            archive.writestr(_entry(name), data, zipfile.ZIP_DEFLATED)
+        with archive.open(_entry(WEIGHTS_FILE), "w", force_zip64=True) as weights:
+            np.savez(weights, allow_pickle=False, **model.weights)
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)
+    entry.external_attr = 0o644 << 16
+    return entry
+
+
+def read_config(model_dir: str | os.PathLike[str]) -> ModelConfig:
+    return _config_in(contents(model_dir))
+
+
+def _config_in(folder: files.Readable) -> ModelConfig:
     if not (folder / CONFIG_FILE).is_file():
         problem = f"has no {CONFIG_FILE}" if folder.is_dir() else "is not a folder"
         raise UserError(
@@ -69,9 +116,9 @@ def read_config(folder: str | os.PathLike[str]) -> ModelConfig:
 
 
 @contextlib.contextmanager
-def opened(folder: str | os.PathLike[str]) -> Iterator[StoredModel]:
-    """Gives the model in a folder. Weights that the block cannot use are named as damaged."""
-    config, folder = read_config(folder), files.locate(folder)
+def opened(model_dir: str | os.PathLike[str]) -> Iterator[StoredModel]:
+    """Gives the model in a folder or a pack. Weights that the block cannot use are damaged."""
+    config = _config_in(folder := contents(model_dir))
     weights = files.read_arrays(folder / WEIGHTS_FILE)
     try:
         yield StoredModel(config, weights)
@@ -90,7 +137,7 @@ def fingerprint(folder: str | os.PathLike[str], model: StoredModel) -> str:
     Stopped runs hold such hashes, so a model is hashed in the format that it is stored in. The
     first of them were of format 2.
     """
-    stored = migrated(files.read_json(files.locate(folder) / CONFIG_FILE), 2)
+    stored = migrated(files.read_json(contents(folder) / CONFIG_FILE), 2)
     del stored["format_version"]
     digest = hashlib.sha256(json.dumps(stored).encode())
     for _, array in sorted(model.weights.items()):

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
 import tensorflow as tf
-from numpy.typing import ArrayLike
 
 from tfmtmd.model.inputs.base import UNKNOWN_ID
+from tfmtmd.network import passages
+from tfmtmd.network.lookups import exact_lookup, floor_lookup
+from tfmtmd.text.passages import Break
 from tfmtmd.text.rules import Kind, TextRules, to_utf8
 
 
@@ -22,6 +23,14 @@ class Units(NamedTuple):
     spaces: tf.Tensor  # Whether it is white space.
     after_space: tf.Tensor  # Whether it is a word after white space, or begins a given token.
     glued: tf.Tensor  # Whether it lies in the same given token as the unit before.
+    breaks: tf.Tensor  # The `Break` before it.
+    punctuation: tf.Tensor  # Whether it is a mark that starts no entity.
+
+    def by_passage(self) -> "Units":
+        """Returns the same units with each passage as a text."""
+        firsts = tf.cast(tf.where(self.breaks > 0)[:, 0], tf.int32)
+        borders = tf.concat([firsts, tf.shape(self.breaks)], axis=0)
+        return self._replace(counts=borders[1:] - borders[:-1])
 
 
 def to_tensor(texts: Iterable[str]) -> tf.Tensor:
@@ -50,15 +59,19 @@ def tokenize(rules: TextRules, texts: tf.Tensor) -> Units:
         firsts = tf.boolean_mask(positions, ~spaces & ~continues)
         lasts = tf.boolean_mask(positions, ~spaces & ~tf.roll(continues, -1, axis=0))
     spelt = tf.ragged.range(firsts, lasts + 1, row_splits_dtype=tf.int32)
+    rows, spaces = tf.gather(rows, firsts), tf.gather(spaces, firsts)
+    outline = passages.Outline(points, firsts, lasts + 1 - firsts, rows, spaces)
     return Units(
-        counts=count_by_row(tf.gather(rows, firsts), tf.size(texts)),
+        counts=count_by_row(rows, tf.size(texts)),
         keys=tf.strings.unicode_encode(tf.gather(folded, spelt), "UTF-8"),
         spellings=tf.gather(points, spelt),
         starts=tf.gather(offsets, firsts),
         ends=tf.gather(offsets, lasts) + 1,
-        spaces=tf.gather(spaces, firsts),
+        spaces=spaces,
         after_space=tf.gather(after_space, firsts),
         glued=tf.zeros_like(firsts, tf.bool),
+        breaks=passages.find_breaks(rules, outline),
+        punctuation=passages.find_punctuation(rules, outline),
     )
 
 
@@ -66,7 +79,8 @@ def tokenize_words(rules: TextRules, tokens: tf.Tensor, counts: tf.Tensor) -> Un
     """Cuts texts that come as tokens into units whose offsets count those tokens.
 
     A token that the model's rule would cut further, as it cuts `IL-2`, is cut here too, so that the
-    network sees what it sees in raw text. Its units are glued: no span may part them.
+    network sees what it sees in raw text. Its units are glued: no span may part them. A text is one
+    passage.
 
     Args:
         rules: The model's rules.
@@ -76,12 +90,14 @@ def tokenize_words(rules: TextRules, tokens: tf.Tensor, counts: tf.Tensor) -> Un
     units = tokenize(rules, tokens)
     token, place_in_token = places(units.counts)
     row, place_in_row = (tf.gather(values, token) for values in places(counts))
+    counts = count_by_row(row, tf.size(counts))
     return units._replace(
-        counts=count_by_row(row, tf.size(counts)),
+        counts=counts,
         starts=place_in_row,
         ends=place_in_row + 1,
         after_space=tf.equal(place_in_token, 0),
         glued=place_in_token > 0,
+        breaks=tf.where(places(counts)[1] > 0, 0, int(Break.PARAGRAPH)),
     )
 
 
@@ -107,16 +123,3 @@ def following(counts: tf.Tensor) -> tf.Tensor:
 def count_by_row(rows: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     """Returns how often each of `size` rows is named in `rows`."""
     return tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, size)
-
-
-def exact_lookup(pairs: ArrayLike, keys: tf.Tensor, default: tf.Tensor | int) -> tf.Tensor:
-    """Returns for each key its partner in the sorted pairs, or `default`."""
-    firsts, seconds = floor_lookup(np.vstack([(-1, -1), np.reshape(pairs, (-1, 2))]), keys)
-    return tf.where(tf.equal(firsts, keys), seconds, default)
-
-
-def floor_lookup(pairs: ArrayLike, keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Returns for each key the last of the sorted pairs that does not start above it."""
-    firsts, seconds = (tf.constant(column) for column in np.array(pairs, np.int32).T)
-    found = tf.raw_ops.UpperBound(sorted_inputs=firsts[None], values=keys[None])[0] - 1
-    return tf.gather(firsts, found), tf.gather(seconds, found)

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Self
 
-from tfmtmd.errors import ServerError, UserError
+from tfmtmd.errors import ServerError, UserError, list_texts
 from tfmtmd.serving.configs import MODEL_NAME
-from tfmtmd.tagging.tagger import TaggedSpan, list_texts, spans_by_text
+from tfmtmd.tagging.results import TaggedText, spans_by_text
 from tfmtmd.text.rules import to_utf8
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Client:
         task: str | None = None,
         domain: str | None = None,
         scores: bool = True,
-    ) -> list[list[TaggedSpan]]:
+    ) -> list[TaggedText]:
         """Returns the spans of each text, as `Tagger.tag` does.
 
         Args:
@@ -132,14 +132,14 @@ class Client:
 
     def _try_to_tag(
         self, texts: Sequence[str | bytes], task: str | None, domain: str | None, scores: bool
-    ) -> list[list[TaggedSpan]] | None:
+    ) -> list[TaggedText] | None:
         """Returns None if the server has meanwhile changed to a model with other tasks."""
         model = self._model
         if model is None or not model.has(task, domain):
             model = self._describe()
         tasks = model.choose_tasks(task, domain)
         encoded = list(map(_encode, texts))
-        tagged: dict[int, list[TaggedSpan]] = {}
+        tagged: dict[int, TaggedText] = {}
         for rows in _batches(list(map(len, encoded)), self._batch_size):
             try:
                 answer = self._connection.predict([encoded[row] for row in rows], domain)

@@ -13,7 +13,8 @@ from tfmtmd.serving.records import Arrays, Call
 from tfmtmd.tagging.decoder import Decoder
 from tfmtmd.tagging.network import Network
 from tfmtmd.tagging.predictor import Predictor
-from tfmtmd.tagging.tagger import TaggedSpan, Tagger
+from tfmtmd.tagging.results import TaggedSpan
+from tfmtmd.tagging.tagger import Tagger
 from tfmtmd.text.tokenizer import Tokenizer
 from tfmtmd.text.units import tokenize
 from tfmtmd.text.windows import Windows
@@ -61,31 +62,38 @@ class Reference:
         texts, by_tokens = _as_texts(call.inputs), "tokens" in call.inputs
         domain = call.signature.removesuffix("_tokens")
         domain = self._tagger.default_domain if domain == "serving_default" else domain
-        tagged = self._tagger.tag(texts, domain=domain)
+        given = [text.split() if by_tokens else text for text in texts]
+        tagged = self._tagger.tag(given, domain=domain)
         for task in self._tagger.tasks:
             if faults := list(_form_faults(call.outputs, task, len(texts))):
                 yield from (f"{call.signature}: {fault}" for fault in faults)
                 continue
             for row, text in enumerate(texts):
                 found = spans_in(call.outputs, task, row)
-                wanted = [_expected(s, text, by_tokens) for s in tagged[row] if s.task == task]
-                if difference := self._compare(found, wanted, text, task, domain):
+                wanted = [_expected(span) for span in tagged[row] if span.task == task]
+                if difference := self._compare(found, wanted, text, task, domain, by_tokens):
                     yield f"{call.signature}, task {task}, text {text[:30]!r}: {difference}"
 
     def _compare(
-        self, found: list[ScoredSpan], wanted: list[ScoredSpan], text: str, task: str, domain: str
+        self,
+        found: list[ScoredSpan],
+        wanted: list[ScoredSpan],
+        text: str,
+        task: str,
+        domain: str,
+        by_tokens: bool,
     ) -> str | None:
         for ours, theirs in itertools.zip_longest(found, wanted):
             same_span = ours and theirs and ours[:3] == theirs[:3]
             if same_span and abs(ours.score - theirs.score) <= self._tolerance:
                 continue
-            if not same_span and self._is_tied(text, task, domain):
+            if not same_span and self._is_tied(text, task, domain, by_tokens):
                 _log.info("Two answers for %r are tied, and rounding chose differently.", text[:30])
                 return None
             return f"the export gives {_show(ours)}, the checkpoint {_show(theirs)}"
         return None
 
-    def _is_tied(self, text: str, task: str, domain: str) -> bool:
+    def _is_tied(self, text: str, task: str, domain: str, by_tokens: bool) -> bool:
         """Tells whether the best spans change when the tags' scores are nudged.
 
         Each nudge is tried in both directions, one of which favours the runner-up.
@@ -93,8 +101,9 @@ class Reference:
         config = self._model.config
         route = config.route(task, domain)
         units = tokenize(Tokenizer(config.rules), [text])
-        windows = Windows(config.rules, units.counts)
-        ids = config.reader(self._model.weights)(units)[windows.units]
+        units = units.unbroken() if by_tokens else units
+        windows = Windows(config.rules, units.by_passage().counts)
+        ids = config.reader(self._model.weights)(units.by_passage())[windows.units]
         (scores,) = Network(self._model).scores(ids, windows.lengths, [route])
         decoder = Decoder(self._model, route.head, self._dictionary)
         nudges = np.random.default_rng(0).normal(0, self._tolerance, (_NUDGES, *scores.shape))
@@ -121,11 +130,8 @@ def _as_texts(inputs: Arrays) -> list[str]:
     return [b" ".join(row).decode() for row in inputs["tokens"]]
 
 
-def _expected(span: TaggedSpan, text: str, by_tokens: bool) -> ScoredSpan:
-    start, end = span.start, span.end
-    if by_tokens:
-        start, end = text.count(" ", 0, start), text.count(" ", 0, end) + 1
-    return ScoredSpan(start, end, span.label, span.score or 0)
+def _expected(span: TaggedSpan) -> ScoredSpan:
+    return ScoredSpan(span.start, span.end, span.label, span.score or 0)
 
 
 def _form_faults(outputs: Arrays, task: str, batch: int) -> Iterator[str]:

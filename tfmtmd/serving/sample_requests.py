@@ -18,6 +18,7 @@ _MOST_WARMUP_REQUESTS = 1000
 _STRANGERS = ("Zq", "７", "ǅ", "-", "😀", "𠀀")
 _EDGE_CASES = (
     *(text.encode() for text in ("", " ", "\0", " a\tb\r\n", "\ufeffÉ\u0301\u3000\U0010ffff")),
+    b"Zq met J. Zq. Then e.g. Zq, again .\nZq\r\n \r\nZq .NET\n\n",
     *(b"\xff", b"a\xe4\xb8b", b"\xed\xa0\x80", b"\xf0\x9f\x98"),
 )
 

@@ -15,6 +15,7 @@ from tfmtmd.model.inputs.pieces import ROLES, Pieces
 from tfmtmd.model.settings import ModelSettings
 from tfmtmd.model.stored import StoredModel
 from tfmtmd.tagging.decoder import Decoder
+from tfmtmd.tagging.network import Scores
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.schemes import parse_tag
@@ -83,11 +84,13 @@ class Classifier(Predictor):
 
     def _score(
         self, units: Units, routes: Sequence[Route]
-    ) -> tuple[Windows, list[tuple[Decoder, np.ndarray]]]:
+    ) -> tuple[Windows, list[tuple[Decoder, Scores]]]:
         windows, scored = super()._score(units, routes)
-        for _, scores in scored:
-            scores[:, self._opening] = np.maximum(scores[:, self._opening], scores[:, self._inside])
-        return windows, scored
+        return windows, [(decoder, self._either_start(scores[:])) for decoder, scores in scored]
+
+    def _either_start(self, scores: np.ndarray) -> np.ndarray:
+        scores[:, self._opening] = np.maximum(scores[:, self._opening], scores[:, self._inside])
+        return scores
 
 
 def _named(tag: str, relabelling: Relabelling) -> str:

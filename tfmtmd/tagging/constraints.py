@@ -6,9 +6,9 @@ import numpy as np
 
 from tfmtmd.dictionary.phrases import Alphabet
 from tfmtmd.dictionary.tables import Tables
-from tfmtmd.dictionary.tracking import FORCING, PLACES, SITUATIONS, Place
+from tfmtmd.dictionary.tracking import FORCING, PLACES, Place
 from tfmtmd.tagging.matching import Matcher
-from tfmtmd.text.tagset import CLOSING, OPENING
+from tfmtmd.text.tagset import CLOSING, OPENING, SITUATIONS
 from tfmtmd.text.units import Units
 
 

@@ -10,8 +10,10 @@ import numpy as np
 from tfmtmd.dictionary.tables import Dictionary
 from tfmtmd.dictionary.tracking import Tags
 from tfmtmd.kernels.crf import Chain
+from tfmtmd.kernels.threads import runs
 from tfmtmd.model.stored import StoredModel
 from tfmtmd.tagging.constraints import Constraints, Marks
+from tfmtmd.tagging.network import MOST_SCORES, Scores
 from tfmtmd.tagging.ranking import Ranker
 from tfmtmd.text.tagset import CLOSING, OPENING
 from tfmtmd.text.units import Units, places
@@ -77,46 +79,44 @@ class Decoder:
         self._closing = tagset.with_roles(CLOSING)
         self._labels = np.array(tagset.labels, object)[tagset.label_indices()]
 
-    def find(
-        self, scores: np.ndarray, units: Units, windows: Windows, probabilities: bool
-    ) -> Found:
-        slots, tags, kept = self._best_path(scores, units, windows, self._mark(units))
-        by_unit, terms = tags[kept], None
-        if probabilities and self._opens[by_unit].any():
-            terms = self._weigh(slots, tags)[0][kept]
-        return self._spans(by_unit, terms, units.counts, units.starts, units.ends)
+    def find(self, scores: Scores, units: Units, windows: Windows, probabilities: bool) -> Found:
+        tags, terms, kept = self._decode(scores, units, windows, self._mark(units), probabilities)
+        own = terms[kept] if probabilities else None
+        return self._spans(tags[kept], own, units.counts, units.starts, units.ends)
 
-    def confidences(self, scores: np.ndarray, units: Units, windows: Windows) -> np.ndarray:
+    def confidences(self, scores: Scores, units: Units, windows: Windows) -> np.ndarray:
         """Returns for each text the least probability of a span, or of a unit outside all spans."""
         least = np.ones(len(units.counts))
-        slots, tags, kept = self._best_path(scores, units, windows, self._mark(units))
+        tags, terms, kept = self._decode(scores, units, windows, self._mark(units), weighs=True)
         firsts = np.flatnonzero(~self._continues[tags[kept]])
-        chances = np.exp(np.add.reduceat(self._weigh(slots, tags)[0][kept], firsts))
+        chances = np.exp(np.add.reduceat(terms[kept], firsts))
         np.minimum.at(least, places(units.counts)[0][firsts], chances)
         return least
 
     def readings(
-        self, scores: np.ndarray, units: Units, windows: Windows, count: int
+        self, scores: Scores, units: Units, windows: Windows, count: int
     ) -> Iterator[list[tuple[Found, float]]]:
         """Yields for each text the spans of its best paths, and the probability of each path.
 
-        A text is one chain however long it is. Each unit has the scores of the window that
+        A passage is one chain however long it is. Each unit has the scores of the window that
         speaks for it in `find`.
         """
-        marks = self._mark(units)
-        kept = self._best_path(scores, units, windows, marks)[2]
-        scores, situations = scores[kept], _situations(units, windows)[kept]
+        marks, whole = self._mark(units), scores[:]
+        kept = self._decode(whole, units, windows, marks, weighs=False)[2]
+        whole, situations = whole[kept], _situations(units, windows)[kept]
         for first, last in itertools.pairwise([0, *units.counts.cumsum()]):
-            own, lengths = slice(first, last), np.array([last - first])
-            slots = self._slots(scores[own], situations[own], lengths, marks and marks.at(own))
+            own = slice(first, last)
+            lengths = np.diff(np.flatnonzero(units.breaks[own]), append=last - first)
+            slots = self._slots(whole[own], situations[own], lengths, marks and marks.at(own))
             yield list(self._readings(count, slots, units.starts[own], units.ends[own]))
 
-    def marginals(self, scores: np.ndarray, units: Units, windows: Windows, least: float) -> Found:
+    def marginals(self, scores: Scores, units: Units, windows: Windows, least: float) -> Found:
         """Returns every span with a probability of at least `least`, so some may overlap.
 
-        A text is one chain, as in `readings`. A dictionary has no say.
+        Each text must be one passage. A dictionary has no say.
         """
-        kept = self._best_path(scores, units, windows, None)[2]
+        scores = scores[:]
+        kept = self._decode(scores, units, windows, None, weighs=False)[2]
         allowed = self._allowed.take(_situations(units, windows)[kept], axis=0)
         alone, onward = self._chain.marginals(scores[kept], allowed, units.counts)
         firsts, tags = np.nonzero((alone >= least) & self._opens)
@@ -139,12 +139,14 @@ class Decoder:
     def _readings(
         self, count: int, slots: _Slots, starts: np.ndarray, ends: np.ndarray
     ) -> Iterator[tuple[Found, float]]:
-        best = None
-        for tags, loss in self._ranker.best_paths(_barred(slots.allowed, slots.scores), count):
+        best, counts = None, np.array([len(starts)])
+        barred = _barred(slots.allowed, slots.scores)
+        for tags, loss in self._ranker.best_paths(barred, slots.lengths, count):
             terms, onward = self._weigh(slots, tags)
             # Counted from the best path, rounding cannot put the probabilities out of order.
             best = onward.sum(dtype=float) if best is None else best
-            yield self._spans(tags, terms, slots.lengths, starts, ends), math.exp(best - loss)
+            tags = self._mended(tags, slots.marks) if len(slots.lengths) > 1 else tags
+            yield self._spans(tags, terms, counts, starts, ends), math.exp(best - loss)
 
     def _mark(self, units: Units) -> Marks | None:
         return self._constraints.mark(units) if self._constraints else None
@@ -156,24 +158,41 @@ class Decoder:
             scores, situations = self._constraints.steer(scores, situations, lengths, marks)
         return _Slots(scores, self._allowed.take(situations, axis=0), lengths, marks)
 
-    def _best_path(
-        self, scores: np.ndarray, units: Units, windows: Windows, marks: Marks | None
-    ) -> tuple[_Slots, np.ndarray, slice | np.ndarray]:
-        """Returns the windows' slots, each one's best tag, and whether it speaks for its unit."""
-        marks = marks and marks.at(windows.units)
-        slots = self._slots(scores, _situations(units, windows), windows.lengths, marks)
-        tags = self._chain.best_path(slots.scores, slots.allowed, slots.lengths)
+    def _decode(
+        self, scores: Scores, units: Units, windows: Windows, marks: Marks | None, weighs: bool
+    ) -> tuple[np.ndarray, np.ndarray, slice | np.ndarray]:
+        """Returns each slot's best tag, its term if it `weighs`, and which speak for their units.
+
+        Only a run of windows at a time has a number for every tag.
+        """
+        marks, situations = marks and marks.at(windows.units), _situations(units, windows)
+        tags, terms = np.empty(len(situations), np.int32), np.zeros(len(situations), np.float32)
+
+        def slots_of(run: slice, lengths: np.ndarray) -> _Slots:
+            return self._slots(scores[run], situations[run], lengths, marks and marks.at(run))
+
+        parts = runs(windows.lengths, MOST_SCORES // len(self._opens))
+        for run, lengths in parts:
+            slots = slots_of(run, lengths)
+            tags[run] = self._chain.best_path(slots.scores, slots.allowed, lengths)
+            if weighs:
+                terms[run] = self._weigh(slots, tags[run])[0]
         if not windows.overlap:
-            return slots, tags, slice(None)
-        # A span that crosses a seam is cut there.
-        kept, after, before = windows.join(self._continues[tags])
-        tags[after] = self._opening[tags[after]]
-        tags[before] = self._closing[tags[before]]
-        return (
-            slots,
-            self._constraints.mend(tags, marks) if self._constraints and marks else tags,
-            kept,
-        )
+            # A forced phrase may go on into the next sentence.
+            is_broken = len(windows.lengths) > np.count_nonzero(units.counts)
+            return self._mended(tags, marks) if is_broken else tags, terms, slice(None)
+
+        kept, after, before = windows.join(tags, self._continues[tags])
+        tags[after], tags[before] = self._opening[tags[after]], self._closing[tags[before]]
+        tags[kept] = self._mended(tags[kept], marks and marks.at(kept))
+        cut = np.unique(windows.firsts.searchsorted(np.append(after, before), "right") - 1)
+        for window in cut if weighs else ():
+            run = slice(first := windows.firsts[window], first + windows.lengths[window])
+            terms[run] = self._weigh(slots_of(run, windows.lengths[[window]]), tags[run])[0]
+        return tags, terms, kept
+
+    def _mended(self, tags: np.ndarray, marks: Marks | None) -> np.ndarray:
+        return self._constraints.mend(tags, marks) if self._constraints and marks else tags
 
     def _weigh(self, slots: _Slots, tags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns what adds up to the log-probability of a span or a unit outside, and of all."""
@@ -193,7 +212,7 @@ class Decoder:
     ) -> Found:
         firsts, lasts = self._opens[tags].nonzero()[0], self._closes[tags].nonzero()[0]
         chances: list[float] | list[None] = [None] * len(firsts)
-        if terms is not None:
+        if terms is not None and len(firsts):
             chances = np.exp(np.add.reduceat(terms * self._inside[tags], firsts)).tolist()
         return self._found(firsts, lasts, tags[firsts], chances, counts, starts, ends)
 
@@ -227,4 +246,4 @@ def _situations(units: Units, windows: Windows) -> np.ndarray:
     glued = np.append(units.glued[windows.units], False)
     glued[windows.firsts] = False
     others = 4 * units.after_space[windows.units] + 8 * units.text.spaces[windows.units]
-    return glued[:-1] + 2 * glued[1:] + others
+    return glued[:-1] + 2 * glued[1:] + others + 16 * units.punctuation[windows.units]

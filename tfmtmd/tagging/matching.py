@@ -6,6 +6,7 @@ import numpy as np
 
 from tfmtmd.dictionary.phrases import RADIX, Alphabet
 from tfmtmd.dictionary.tables import Trie
+from tfmtmd.text.passages import Break
 from tfmtmd.text.trie import search
 from tfmtmd.text.units import Units, places
 
@@ -26,7 +27,7 @@ class Matcher:
         self._symbols = alphabet.symbols(units.text)
         self._firsts = lengths.cumsum() - lengths
         self._units, place = places(lengths)
-        first_in_text = places(units.counts)[1] == 0
+        first_in_text = units.breaks == Break.PARAGRAPH  # A phrase may span sentences.
         self._may_open = ~(units.glued | alphabet.joined(units.text, first_in_text))
         ends_unit = np.roll(place == 0, -1)
         self._may_close = ends_unit & np.roll(self._may_open, -1)[self._units]

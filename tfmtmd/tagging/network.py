@@ -12,6 +12,25 @@ from tfmtmd.tagging.encoders import make_encoder
 
 UNITS_PER_RUN = 1 << 17
 """The most that an encoder is given at once, which bounds the memory that a long text takes."""
+MOST_SCORES = 1 << 22
+"""About the most tag scores that are held at once, however many labels a model has."""
+
+
+class LazyScores:
+    """Computes the tag scores of a slice of whole sequences when it is asked for them."""
+
+    def __init__(
+        self, network: "Network", ids: np.ndarray, lengths: np.ndarray, route: Route
+    ) -> None:
+        self._network, self._ids, self._lengths, self._route = network, ids, lengths, route
+        self._firsts = lengths.cumsum() - lengths
+
+    def __getitem__(self, run: slice) -> np.ndarray:
+        first, last = self._firsts.searchsorted(run.indices(len(self._ids))[:2])
+        return self._network.scores(self._ids[run], self._lengths[first:last], [self._route])[0]
+
+
+Scores = np.ndarray | LazyScores
 
 
 class Network:
@@ -36,6 +55,15 @@ class Network:
                 np.add(products[:, first : first + len(bias)], bias, out=own[run])
                 first += len(bias)
         return scores
+
+    def bounded_scores(
+        self, ids: np.ndarray, lengths: np.ndarray, routes: Sequence[Route]
+    ) -> Sequence[Scores]:
+        """Like `scores`, but lazy where those would take much memory."""
+        width = sum(len(self._emissions[route][1]) for route in routes)
+        if len(ids) * width <= 4 * MOST_SCORES:
+            return self.scores(ids, lengths, routes)
+        return [LazyScores(self, ids, lengths, route) for route in routes]
 
 
 def _emission(model: StoredModel, route: Route) -> tuple[np.ndarray, np.ndarray]:

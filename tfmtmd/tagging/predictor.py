@@ -6,11 +6,12 @@ from typing import cast
 
 import numpy as np
 
+from tfmtmd.dictionary.entries import Phrasebook
 from tfmtmd.dictionary.tables import Dictionary, read_dictionary
 from tfmtmd.model.config import Route
-from tfmtmd.model.stored import StoredModel, opened
+from tfmtmd.model.stored import StoredModel, opened, read_config
 from tfmtmd.tagging.decoder import Decoder, Found
-from tfmtmd.tagging.network import Network
+from tfmtmd.tagging.network import Network, Scores
 from tfmtmd.text.spans import Sentence, Span, shared_span
 from tfmtmd.text.tokenizer import Tokenizer
 from tfmtmd.text.units import Units, chunks, tokenize, tokenize_words
@@ -23,6 +24,7 @@ class Predictor:
     def __init__(
         self, model: StoredModel, dictionary: Dictionary | None = None, precision: str = "float32"
     ) -> None:
+        self.model, self.dictionary, self.precision = model, dictionary, precision
         self.config = model.config
         self._tokenizer = Tokenizer(model.config.rules)
         self._network = Network(model, precision)
@@ -33,11 +35,12 @@ class Predictor:
     def load(
         cls,
         folder: str | os.PathLike[str],
-        dictionary: str | os.PathLike[str] | None = None,
+        dictionary: Phrasebook | None = None,
         precision: str = "auto",
     ) -> "Predictor":
+        # Read first, so that a fault of the caller's is not taken for damage to the model.
+        entries = None if dictionary is None else read_dictionary(dictionary, read_config(folder))
         with opened(folder) as model:
-            entries = None if dictionary is None else read_dictionary(dictionary, model.config)
             return cls(model, entries, precision)
 
     def find(
@@ -45,6 +48,13 @@ class Predictor:
     ) -> list[Found]:
         """Returns what each route finds in one of the `chunks` of some texts."""
         return self._find(tokenize(self._tokenizer, texts), routes, probabilities)
+
+    def find_in_tokens(
+        self, sentences: Sequence[Sentence], routes: Sequence[Route], probabilities: bool
+    ) -> list[Found]:
+        """Like `find`, but no span splits one of a sentence's tokens."""
+        units = tokenize_words(self._tokenizer, sentences, widen=True)
+        return self._find(units, routes, probabilities)
 
     def readings(
         self, texts: Sequence[str], route: Route, count: int
@@ -55,8 +65,11 @@ class Predictor:
         return decoder.readings(scores, units, windows, count)
 
     def marginals(self, texts: Sequence[str], route: Route, least: float) -> tuple[Found, Found]:
-        """Returns the best spans in a chunk, and all that have a probability of `least` or more."""
-        units = tokenize(self._tokenizer, texts)
+        """Returns the best spans in a chunk, and all that have a probability of `least` or more.
+
+        A student is to learn each text as one passage, so that is how it is read.
+        """
+        units = tokenize(self._tokenizer, texts).unbroken()
         windows, [(decoder, scores)] = self._score(units, [route])
         best = decoder.find(scores, units, windows, probabilities=False)
         return best, decoder.marginals(scores, units, windows, least)
@@ -105,10 +118,12 @@ class Predictor:
 
     def _score(
         self, units: Units, routes: Sequence[Route]
-    ) -> tuple[Windows, list[tuple[Decoder, np.ndarray]]]:
+    ) -> tuple[Windows, list[tuple[Decoder, Scores]]]:
         """Returns the windows, and each route's decoder with its tag scores in them."""
-        windows = Windows(self.config.rules, units.counts)
-        scores = self._network.scores(self._read(units)[windows.units], windows.lengths, routes)
+        passages = units.by_passage()
+        windows = Windows(self.config.rules, passages.counts)
+        ids = self._read(passages)[windows.units]
+        scores = self._network.bounded_scores(ids, windows.lengths, routes)
         decoders = (self._decoders[route.head] for route in routes)
         return windows, list(zip(decoders, scores, strict=True))
 

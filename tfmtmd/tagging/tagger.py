@@ -1,63 +1,41 @@
 """Tags raw text with a trained model."""
 
-import collections
-import dataclasses
-import itertools
+import json
 import os
-from collections.abc import Iterable, Sequence
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from tfmtmd import collector, errors
+from tfmtmd import errors
+from tfmtmd.dictionary.entries import Phrasebook
+from tfmtmd.dictionary.tables import read_dictionary
 from tfmtmd.errors import UserError, list_texts, raised_for_python
 from tfmtmd.io import files
-from tfmtmd.model.stored import read_words
-from tfmtmd.tagging.decoder import Found
+from tfmtmd.model.config import FORMAT_VERSION, ModelConfig, Route
+from tfmtmd.model.stored import StoredModel, read_words
 from tfmtmd.tagging.encoders import PRECISIONS
 from tfmtmd.tagging.predictor import Predictor
 from tfmtmd.tagging.ranking import MOST_READINGS
+from tfmtmd.tagging.results import Reading, TaggedSpan, TaggedText, make_spans, spans_by_text
+from tfmtmd.tagging.tokens import tag_tokens
 from tfmtmd.text.units import chunks
 
 if TYPE_CHECKING:
     from tfmtmd.corpus.examples import Data
 
+__all__ = ["Reading", "TaggedSpan", "Tagger"]  # Older pickles look for all three here.
 
-@dataclasses.dataclass(frozen=True, slots=True)
-class TaggedSpan:
-    """A span that a model found.
+Text = str | Sequence[str]
 
-    Attributes:
-        task: The task that it answers.
-        start: Its offset in code points of the original text.
-        end: The offset just past its last character.
-        label: Its label; "word" in segmentation.
-        text: Its characters in the original text.
-        score: The CRF's probability of exactly this span with this label; None if not asked for.
-    """
-
-    task: str
-    start: int
-    end: int
-    label: str
-    text: str
-    score: float | None
-
-
-@dataclasses.dataclass(frozen=True, slots=True)
-class Reading:
-    """One way to annotate a whole text for a task.
-
-    Attributes:
-        spans: From left to right, each with its own probability over all readings.
-        score: The CRF's probability of exactly these spans and no others.
-    """
-
-    spans: tuple[TaggedSpan, ...]
-    score: float
+_LABELS_SHOWN = 12
+# `Pool.map` pickles a tagger anew with every batch of work, so a process keeps the last few.
+_UNPICKLED: dict[str, Predictor] = {}
+_MOST_UNPICKLED = 4
 
 
 class Tagger:
-    """A trained model, ready for text.
+    """A trained model, ready for text. Threads may share one, and a pickle of it holds it whole.
 
     Example:
         tagger = Tagger.load("runs/demo/model")
@@ -70,6 +48,7 @@ class Tagger:
             raise TypeError("A tagger is made by `Tagger.load(model_dir)` or by `tfmtmd.fit`.")
         self._config = predictor.config
         self._predictor, self._model_dir = predictor, model_dir
+        self._key = uuid.uuid4().hex
         # Read at once, since the folder may go. Only `evaluate` needs them, or minds their damage.
         self._words: dict[str, list[str]] | UserError = {}
         try:
@@ -78,27 +57,60 @@ class Tagger:
             self._words = error
 
     def __repr__(self) -> str:
-        return f"Tagger(labels={self.labels}, domains={self.domains}, unit={self.unit!r})"
+        def shown(labels: tuple[str, ...]) -> str:
+            more = len(labels) - _LABELS_SHOWN
+            return repr(labels) if more <= 0 else f"{labels[:_LABELS_SHOWN]} and {more} more"
+
+        labels = ", ".join(f"{task!r}: {shown(its)}" for task, its in self.labels.items())
+        parts = [f"labels={{{labels}}}", f"domains={self.domains}", f"unit={self.unit!r}"]
+        if dictionary := self._predictor.dictionary:
+            parts.append(f"dictionary=<{len(dictionary.rows):,} entries>")
+        if self._model_dir:
+            parts.append(f"model_dir={self._model_dir!r}")
+        return f"Tagger({', '.join(parts)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Holds a model in its stored format, so that later releases can read it."""
+        predictor = self._predictor
+        return {
+            "key": self._key,
+            "config": json.dumps(self._config.to_json()),
+            "weights": dict(predictor.model.weights),
+            "dictionary": predictor.dictionary and predictor.dictionary.rows,
+            "precision": predictor.precision,
+            "model_dir": self._model_dir,
+            "words": self._words,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._key, self._model_dir, self._words = state["key"], state["model_dir"], state["words"]
+        known = _UNPICKLED.pop(self._key, None)
+        self._predictor = known or _predictor_of(state)
+        self._config = self._predictor.config
+        _UNPICKLED[self._key] = self._predictor
+        for key in list(_UNPICKLED)[:-_MOST_UNPICKLED]:
+            _UNPICKLED.pop(key, None)
 
     @classmethod
     def load(
         cls,
         model_dir: str | os.PathLike[str],
         *,
-        dictionary: str | os.PathLike[str] | None = None,
+        dictionary: Phrasebook | None = None,
         precision: str = "auto",
     ) -> "Tagger":
-        """Loads the folder that training wrote, and a file of phrases to force or favour.
+        """Loads a model.
 
-        A transformer multiplies in bfloat16 where the processor has it, unless `precision` is
-        "float32".
+        Args:
+            model_dir: The folder that training wrote, or the file that `tfmtmd.pack` made of it.
+            dictionary: Phrases to force or favour: a file, a dict from phrase to label, or a list
+                of phrases, `(phrase, label)` or `(phrase, label, weight)`.
+            precision: A transformer multiplies in bfloat16 where the processor has it, unless
+                this is "float32".
 
         Raises:
             UserError: The folder holds no usable model, or the dictionary does not fit it.
         """
-        if not isinstance(dictionary, str | os.PathLike | None):
-            kind = type(dictionary).__name__
-            raise TypeError(f"`dictionary` must be a file's path; received {kind}.")
         if precision not in PRECISIONS:
             raise errors.unknown("precision", precision, PRECISIONS)
         folder = files.locate(model_dir)
@@ -107,7 +119,7 @@ class Tagger:
 
     @property
     def model_dir(self) -> str | None:
-        """The folder that it was loaded from, or that `fit` trained it in."""
+        """Where it was loaded from, or the folder that `fit` trained it in."""
         return self._model_dir
 
     @property
@@ -137,15 +149,16 @@ class Tagger:
 
     def tag(
         self,
-        texts: Iterable[str],
+        texts: Iterable[Text],
         task: str | None = None,
         domain: str | None = None,
         scores: bool = True,
-    ) -> list[list[TaggedSpan]]:
+    ) -> list[TaggedText]:
         """Returns the spans of each text: task by task, and from left to right within a task.
 
         Args:
-            texts: Strings of any length. One call with many is much faster than many calls.
+            texts: Strings of any length. One call with many is much faster than many calls. A
+                text may also be a list of tokens: then offsets count those, and no span splits one.
             task: One of `tasks`; by default all.
             domain: One of `domains`; by default `default_domain`.
             scores: Compute each span's probability, which takes a little longer.
@@ -153,13 +166,25 @@ class Tagger:
         Raises:
             UserError: The model has no such task or domain.
         """
-        texts = list_texts(texts, str)
+        return list(self.stream(texts, task, domain, scores))
+
+    def stream(
+        self,
+        texts: Iterable[Text],
+        task: str | None = None,
+        domain: str | None = None,
+        scores: bool = True,
+    ) -> Iterator[TaggedText]:
+        """Yields what `tag` returns, and reads only about 100,000 characters ahead."""
+        errors.check_several(texts)
         tasks = self.tasks if task is None else (task,)
         routes = tuple(self._config.route(task, domain) for task in tasks)
-        tagged: list[list[TaggedSpan]] = []
-        for chunk in chunks(texts, len):
-            tagged += spans_by_text(chunk, tasks, self._predictor.find(chunk, routes, bool(scores)))
-        return tagged
+        checked = (text if type(text) is str else _checked(i, text) for i, text in enumerate(texts))
+        return (
+            tagged
+            for chunk in chunks(checked, _length)
+            for tagged in self._tag(chunk, tasks, routes, bool(scores))
+        )
 
     def n_best(
         self, texts: Iterable[str], task: str, domain: str | None = None, *, n: int
@@ -178,7 +203,7 @@ class Tagger:
             )
         route = self._config.route(task, domain)
         return [
-            [Reading(tuple(_make_spans(task, [text], found)), score) for found, score in ranked]
+            [Reading(tuple(make_spans(task, [text], found)), score) for found, score in ranked]
             for chunk in chunks(list_texts(texts, str), len)
             for text, ranked in zip(chunk, self._predictor.readings(chunk, route, n), strict=True)
         ]
@@ -228,31 +253,36 @@ class Tagger:
         with raised_for_python():
             return evaluate(self._predictor, source, data, self._words, keys).to_json()
 
+    def _tag(
+        self, chunk: list[Text], tasks: Sequence[str], routes: Sequence[Route], scores: bool
+    ) -> Iterable[TaggedText]:
+        texts = [text for text in chunk if isinstance(text, str)]
+        tagged = spans_by_text(texts, tasks, self._predictor.find(texts, routes, scores))
+        if len(texts) == len(chunk):
+            return tagged
+        rows = [tokens for tokens in chunk if not isinstance(tokens, str)]
+        by_kind = iter(tag_tokens(self._predictor, rows, tasks, routes, scores)), iter(tagged)
+        return [next(by_kind[isinstance(text, str)]) for text in chunk]
 
-def spans_by_text(
-    texts: Sequence[str], tasks: Sequence[str], found: Sequence[Found]
-) -> list[list[TaggedSpan]]:
-    """Turns what each task found in all texts into the spans of each text, task by task."""
-    with collector.paused():
-        by_task = [
-            spans.by_text(_make_spans(task, texts, spans))
-            for task, spans in zip(tasks, found, strict=True)
-        ]
-        return [list(itertools.chain(*parts)) for parts in zip(*by_task, strict=True)]
+
+def _checked(index: int, text: object) -> Text:
+    if isinstance(text, str):
+        return text
+    # A tuple is more often a record, such as (id, text), than tokens.
+    is_list = isinstance(text, list) or getattr(text, "ndim", 0) == 1
+    if is_list and all(isinstance(token, str) for token in cast(Sequence[object], text)):
+        return list(cast(Sequence[str], text))
+    raise TypeError(
+        f"`texts[{index}]` must be a str; received {type(text).__name__}. Tokens are a list of str."
+    )
 
 
-def _make_spans(task: str, texts: Sequence[str], found: Found) -> list[TaggedSpan]:
-    """Fills the slots a field at a time, which is three times as fast as a frozen `__init__`."""
-    edges = zip(found.of_each_span(texts), found.starts, found.ends, strict=True)
-    columns: dict[str, Iterable[object]] = {
-        "task": itertools.repeat(task),
-        "start": found.starts,
-        "end": found.ends,
-        "label": found.labels,
-        "text": [text[start:end] for text, start, end in edges],
-        "score": found.probabilities,
-    }
-    spans = list(map(object.__new__, itertools.repeat(TaggedSpan, len(found.starts))))
-    for name, column in columns.items():
-        collections.deque(map(getattr(TaggedSpan, name).__set__, spans, column), maxlen=0)
-    return spans
+def _length(text: Text) -> int:
+    return len(text) if isinstance(text, str) else len(text) + sum(map(len, text))
+
+
+def _predictor_of(state: dict[str, Any]) -> Predictor:
+    stored = json.loads(state["config"])
+    files.check_version("The pickled tagger", stored["format_version"], FORMAT_VERSION)
+    model, rows = StoredModel(ModelConfig.from_json(stored), state["weights"]), state["dictionary"]
+    return Predictor(model, rows and read_dictionary(rows, model.config), state["precision"])

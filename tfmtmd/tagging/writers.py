@@ -4,24 +4,24 @@ The corpus formats hold one task's spans as `corpus.formats` reads them, and ref
 misread.
 """
 
+import csv
 import functools
+import io
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from json.encoder import encode_basestring as _quote
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from tfmtmd.errors import UserError
 from tfmtmd.io import markup
+from tfmtmd.tagging.results import SPAN_FIELDS, Reading, TaggedSpan, highlighted
 from tfmtmd.text.rules import TextRules
 from tfmtmd.text.schemes import parse_tag
 from tfmtmd.text.spaces import squeezed
 from tfmtmd.text.spans import WORD
 from tfmtmd.text.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from tfmtmd.tagging.tagger import Reading, TaggedSpan
 
 # JSON allows these raw, but some readers of lines end a line at them.
 _LINE_BREAKS = "\x85\u2028\u2029"
@@ -29,6 +29,9 @@ _LINE_BREAKS = "\x85\u2028\u2029"
 _UNWRITABLE = "\t\r\n\0\ufeff\ud800-\udfff"
 _NOT_IN_A_CELL = re.compile(f"[{_UNWRITABLE}]")
 _NOT_IN_A_WORD = re.compile(f"[{_UNWRITABLE} \u3000]")
+# A spreadsheet would run a cell that starts so, unless it is a plain number.
+_FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?([eE][-+]?\d+)?\Z)(\s*[-+=@＋－＝＠]|[\t\r])")
+_ENCODER, _ASCII_ENCODER = json.JSONEncoder(ensure_ascii=False), json.JSONEncoder()
 _STYLE = """\
 section {
   display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: 0.2rem 1rem;
@@ -41,21 +44,27 @@ h3 { min-width: 2rem; }
 
 
 class Record(NamedTuple):
-    """A line of input, and what a model made of it.
+    """A text of the input, and what a model made of it.
 
     Attributes:
-        line: Its number, from 1.
+        line: The number of its line, row or document, from 1.
         text: Its characters.
         spans: Task by task, and from left to right within a task.
         readings: Its best readings, if they were asked for. `spans` are then the first's.
         confidence: Given if the lines are sorted by it.
+        place: Where it stands, for messages.
+        fields: What came with it, if it is more than a line.
+        raw: Those as JSON, if they came so. It has every digit of a number as it was written.
     """
 
     line: int
     text: str
-    spans: Sequence["TaggedSpan"] = ()
-    readings: Sequence["Reading"] = ()
+    spans: Sequence[TaggedSpan] = ()
+    readings: Sequence[Reading] = ()
     confidence: float | None = None
+    place: str = ""
+    fields: Mapping[str, Any] | None = None
+    raw: str = ""
 
 
 class Writer(NamedTuple):
@@ -68,7 +77,11 @@ class Writer(NamedTuple):
 
 def json_line(record: Record) -> str:
     """Returns what `json.dumps` would, without the cost of a dictionary for each span."""
-    fields = f'"text": {_quote(record.text)}, "spans": [{_json_spans(record.spans)}]'
+    if record.fields is None:
+        fields = f'"text": {_quote(record.text)}, '
+    else:
+        fields = f"{(record.raw or _dumps(record.fields))[1:-1]}, " if record.fields else ""
+    fields += f'"spans": [{_json_spans(record.spans)}]'
     if record.confidence is not None:
         fields = f'"line": {record.line}, "confidence": {record.confidence}, {fields}'
     if record.readings:
@@ -81,7 +94,20 @@ def json_line(record: Record) -> str:
     return f"{{{fields}}}\n"
 
 
-def _json_spans(spans: Iterable["TaggedSpan"]) -> str:
+def _dumps(value: Any, encoder: json.JSONEncoder = _ENCODER) -> str:
+    """Also writes each `Decimal` that a record's JSON gave, with all its digits."""
+    try:
+        return encoder.encode(value)
+    except TypeError:
+        if isinstance(value, dict):
+            pairs = (f"{encoder.encode(k)}: {_dumps(v, encoder)}" for k, v in value.items())
+            return f"{{{', '.join(pairs)}}}"
+        if isinstance(value, list):
+            return f"[{', '.join(_dumps(item, encoder) for item in value)}]"
+        return str(value)
+
+
+def _json_spans(spans: Iterable[TaggedSpan]) -> str:
     return ", ".join(
         f'{{"task": {_quote(s.task)}, "start": {s.start}, "end": {s.end}, '
         f'"label": {_quote(s.label)}, "text": {_quote(s.text)}, "score": {s.score}}}'
@@ -89,12 +115,50 @@ def _json_spans(spans: Iterable["TaggedSpan"]) -> str:
     )
 
 
+def csv_rows(columns: Sequence[str], is_ranked: bool) -> Writer:
+    """Returns the writer of a span a row, after these `columns` of its record."""
+    buffer, known = io.StringIO(), frozenset(columns)
+    table = csv.writer(buffer)
+
+    def lines(rows: Iterable[Iterable[object]]) -> str:
+        buffer.seek(0)
+        buffer.truncate()
+        table.writerows(rows)
+        return buffer.getvalue()
+
+    def write(record: Record) -> str:
+        fields = {"line": record.line} if record.fields is None else record.fields
+        if not known.issuperset(fields):
+            raise UserError(
+                f"the first records had no field {min(fields.keys() - known)!r}, so the header "
+                "lacks it. Give a file rather than a pipe, or use --output_format=jsonl."
+            )
+        own = [_cell(fields.get(name)) for name in columns] if record.spans else []
+        own += [record.confidence] * is_ranked
+        return lines(
+            (*own, _text(s.task), s.start, s.end, _text(s.label), _text(s.text), s.score)
+            for s in record.spans
+        )
+
+    return Writer(write, lines([map(_text, [*columns, *["confidence"] * is_ranked, *SPAN_FIELDS])]))
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool | list | dict):
+        return _dumps(value)
+    return _text(value) if isinstance(value, str) else value
+
+
+def _text(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
 def doccano_line(record: Record) -> str:
     """Returns a line for doccano to import. Its offsets count UTF-16 units."""
     edges = [0, *itertools.accumulate(1 + (char > "\uffff") for char in record.text)]
     label = [[edges[span.start], edges[span.end], span.label] for span in record.spans]
-    fields = {"text": record.text, "label": label, "line": record.line}
-    return json.dumps(fields) + "\n" if record.text.strip() else ""
+    fields = {"text": record.text, "label": label, "line": record.line, **(record.fields or {})}
+    return _dumps(fields, _ASCII_ENCODER) + "\n" if record.text.strip() else ""
 
 
 def label_studio_tasks() -> Writer:
@@ -111,10 +175,10 @@ def label_studio_tasks() -> Writer:
         names = {"from_name": "label", "to_name": "text", "type": "labels"}
         result = [{"id": f"s{n}", **names, "value": value} for n, value in enumerate(values)]
         fields = {
-            "data": {"text": record.text, "line": record.line},
+            "data": {"text": record.text, "line": record.line, **(record.fields or {})},
             "predictions": [{"result": result}],
         }
-        return f"{next(commas)}\n{json.dumps(fields)}"
+        return f"{next(commas)}\n{_dumps(fields, _ASCII_ENCODER)}"
 
     return Writer(task, "[", "\n]\n")
 
@@ -198,6 +262,9 @@ def html_page(source: str, tasks: Sequence[str]) -> Writer:
 def _section(record: Record, tasks: Sequence[str]) -> str:
     """Returns a section that shows the text once for each task, or for each reading."""
     heading = f"line {record.line}"
+    if record.fields:
+        pairs = (f"{name}: {value!s:.100}" for name, value in record.fields.items())
+        heading = markup.escape(", ".join(pairs))
     if record.confidence is not None:
         heading += f", confidence {record.confidence:.2f}"
     if record.readings:
@@ -207,11 +274,5 @@ def _section(record: Record, tasks: Sequence[str]) -> str:
     return f"<section>\n<h2>{heading}</h2>\n{''.join(rows) if record.text else ''}</section>\n"
 
 
-def _row(name: str, text: str, spans: Iterable["TaggedSpan"]) -> str:
-    marks = (_mark(span) for span in spans if span.label != WORD or not span.text.isspace())
-    return f"<h3>{markup.escape(name)}</h3>{markup.highlight(text, marks)}\n"
-
-
-def _mark(span: "TaggedSpan") -> markup.Mark:
-    label = "" if span.label == WORD else f"{span.label} "
-    return markup.Mark(span.start, span.end, span.label, f"{label}{span.score:.2f}")
+def _row(name: str, text: str, spans: Iterable[TaggedSpan]) -> str:
+    return f"<h3>{markup.escape(name)}</h3>{highlighted(text, spans)}\n"

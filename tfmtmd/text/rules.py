@@ -18,6 +18,7 @@ import numpy as np
 from tfmtmd import errors
 
 FOLDS = ("width", "case", "digits")
+BREAKS = ("none", "paragraphs", "sentences")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Pairs = tuple[tuple[int, int], ...]
@@ -52,6 +53,9 @@ class TextRules:
         kinds: Sorted pairs of a code point and the `Kind` of all from it to the next pair.
         window: The most units that the network reads at once.
         overlap: How many units two neighbouring windows share.
+        breaks: Where a text is cut into passages that are read apart; see `text.passages`.
+        shapes: Like `kinds`, for `Shape`. Only breaks between sentences need it.
+        punctuation: The marks that start no entity, unless they start a word as in `.NET`.
     """
 
     unit: str
@@ -59,10 +63,15 @@ class TextRules:
     kinds: Pairs
     window: int
     overlap: int
+    breaks: str = "none"
+    shapes: Pairs = ()
+    punctuation: str = ""
 
     def __post_init__(self) -> None:
         if not 0 < self.overlap <= self.window // 2:
             raise ValueError(f"Windows of {self.window} cannot overlap by {self.overlap}.")
+        if self.breaks not in BREAKS or (self.breaks == "sentences") != bool(self.shapes):
+            raise ValueError(f"Text cannot be cut into {self.breaks!r}.")
 
     @classmethod
     def create(cls, unit: str, folds: Collection[str] = FOLDS, window: int = 512) -> "TextRules":
@@ -71,6 +80,10 @@ class TextRules:
             if fold not in FOLDS:
                 raise errors.unknown("normalisation", fold, FOLDS)
         return cls(unit, _folds(frozenset(folds)), _kinds(), window, overlap=max(window // 8, 2))
+
+    def with_breaks(self, breaks: str, punctuation: str) -> "TextRules":
+        table = shapes() if breaks == "sentences" else ()
+        return dataclasses.replace(self, breaks=breaks, shapes=table, punctuation=punctuation)
 
 
 @functools.cache

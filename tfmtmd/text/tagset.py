@@ -11,6 +11,7 @@ from tfmtmd.text.spans import Span
 # What becomes of a role where a span is cut, and must open or close there.
 OPENING = {"I": "B", "E": "S"}
 CLOSING = {"B": "S", "I": "E"}
+SITUATIONS = 32
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,14 +75,15 @@ class Tagset:
         return self.has_role("S" if self.tiles else "OI")
 
     def allowed_by_situation(self) -> np.ndarray:
-        """Returns booleans `[16, tags]`: those that a unit may take.
+        """Returns booleans `[SITUATIONS, tags]`: those that a unit may take.
 
         Its row is the sum of 1 if it is glued to the unit before, 2 if to the next, 4 if it is
-        separated from the one before, and 8 if it is white space.
+        separated from the one before, 8 if it is white space, and 16 if it is punctuation.
         """
         joining = self.has_role("IE") & (self.tiles and self.space_rule)
         barred = [self.has_role("BS"), self.has_role("ES"), joining, ~self.legal_on_space()]
-        holds = np.arange(16)[:, None] >> np.arange(4) & 1
+        barred.append(self.has_role("BS") & (not self.tiles))
+        holds = np.arange(SITUATIONS)[:, None] >> np.arange(len(barred)) & 1
         return holds @ barred == 0
 
     def encode(self, spans: Iterable[Span], length: int) -> np.ndarray:

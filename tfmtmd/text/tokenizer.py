@@ -42,7 +42,7 @@ class Tokenizer:
     """Applies `TextRules` through tables that have an entry for every code point."""
 
     def __init__(self, rules: TextRules) -> None:
-        self._by_words = rules.unit == "word"
+        self.rules, self._by_words = rules, rules.unit == "word"
         self._folds = _fold_table(rules.folds)
         self._kinds = _kind_table(rules.kinds)
 

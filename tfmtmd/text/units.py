@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from tfmtmd.text.passages import Break, find_breaks, find_punctuation
 from tfmtmd.text.spans import Sentence
 from tfmtmd.text.tokenizer import Tokenized, Tokenizer
 
@@ -20,23 +21,30 @@ class Units(NamedTuple):
     counts: np.ndarray  # How many units each text has.
     starts: np.ndarray  # Its offset in its text.
     ends: np.ndarray
-    after_space: (
-        np.ndarray
-    )  # Whether it is a word that follows white space, or begins a given token.
+    after_space: np.ndarray  # Whether it is a word after white space, or begins a given token.
     glued: np.ndarray  # Whether it lies in the same given token as the unit before.
+    breaks: np.ndarray  # The `Break` before it.
+    punctuation: np.ndarray  # Whether it is a mark that starts no entity.
+
+    def by_passage(self) -> "Units":
+        """Returns the same units with each passage as a text."""
+        return self._replace(counts=np.diff(np.flatnonzero(self.breaks), append=len(self.breaks)))
+
+    def unbroken(self) -> "Units":
+        """Returns the same units with each text as one passage."""
+        return self._replace(breaks=_text_starts(self.counts))
 
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str]) -> Units:
-    text = tokenizer.tokenize(texts)
-    return Units(
-        text, text.counts, *text.offsets(), text.after_space, np.zeros_like(text.after_space)
-    )
+    text, rules = tokenizer.tokenize(texts), tokenizer.rules
+    marks = np.zeros_like(text.spaces), find_breaks(rules, text), find_punctuation(rules, text)
+    return Units(text, text.counts, *text.offsets(), text.after_space, *marks)
 
 
 def tokenize_words(
     tokenizer: Tokenizer, sentences: Sequence[Sentence], widen: bool = False
 ) -> Units:
-    """Tokenizes each given token by itself; a sentence without any is one.
+    """Tokenizes each given token by itself; a sentence without any is one. None has a break.
 
     With `widen`, every unit has the offsets of its whole token.
     """
@@ -48,7 +56,12 @@ def tokenize_words(
     starts, ends = edges if widen else np.add(text.offsets(), edges[0])
     counts = np.add.reduceat(text.counts, np.cumsum([0, *map(len, tokens[:-1])]))
     glued = places(text.counts)[1] > 0
-    return Units(text, counts, starts, ends, ~glued, glued)
+    punctuation = find_punctuation(tokenizer.rules, text)
+    return Units(text, counts, starts, ends, ~glued, glued, _text_starts(counts), punctuation)
+
+
+def _text_starts(counts: np.ndarray) -> np.ndarray:
+    return np.where(places(counts)[1], Break.NONE, Break.PARAGRAPH)
 
 
 def places(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

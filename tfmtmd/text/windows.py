@@ -7,13 +7,13 @@ from tfmtmd.text.units import places
 
 
 class Windows:
-    """The windows over some texts, laid end to end. A place in that layout is a slot.
+    """The windows over some passages, laid end to end. A place in that layout is a slot.
 
     Attributes:
         lengths: How many slots each window has.
         firsts: The first slot of each window.
         units: Indexes the units by slot.
-        overlap: Whether any text has more than one window.
+        overlap: Whether any passage has more than one window.
     """
 
     def __init__(self, rules: TextRules, counts: np.ndarray) -> None:
@@ -30,21 +30,24 @@ class Windows:
             self.units = first_units.repeat(self.lengths) + places(self.lengths)[1]
         self.firsts = self.lengths.cumsum() - self.lengths
 
-    def join(self, continues: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def join(self, tags: np.ndarray, continues: np.ndarray) -> tuple[np.ndarray, ...]:
         """Chooses where each window that overlaps the next hands over to it.
 
         Args:
+            tags: The best tag of each slot.
             continues: For each slot, whether its tag continues a span.
 
         Returns:
-            For each slot whether it speaks for its unit; the first such slot after each seam; and
-            the last before it.
+            For each slot whether it speaks for its unit; and at each seam where spans must be cut,
+            the first such slot after it, and the last before it.
         """
         shared = np.arange(self._shared)
-        ours, theirs = self.firsts[self._later], self.firsts[self._later - 1] + self._stride
-        inside = continues[ours[:, None] + shared] | continues[theirs[:, None] + shared]
-        seams = (abs(shared - self._shared // 2) + inside * self._shared).argmin(axis=1)
+        ours = self.firsts[self._later, None] + shared
+        theirs = self.firsts[self._later - 1, None] + self._stride + shared
+        alike = (tags[ours - 1] == tags[theirs - 1]) & (shared > 0)
+        harm = (continues[ours] | continues[theirs]) * (2 - alike)
+        seams = (harm * self._shared + abs(shared - self._shared // 2)).argmin(axis=1)
         kept = np.ones(len(continues), bool)
-        kept[ours[:, None] + shared] = shared >= seams[:, None]
-        kept[theirs[:, None] + shared] = shared < seams[:, None]
-        return kept, ours + seams, theirs + seams - 1
+        kept[ours], kept[theirs] = shared >= seams[:, None], shared < seams[:, None]
+        cuts = harm.min(axis=1) > 1
+        return kept, (ours[:, 0] + seams)[cuts], (theirs[:, 0] + seams - 1)[cuts]

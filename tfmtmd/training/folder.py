@@ -21,11 +21,11 @@ from tfmtmd.scoring.epochs import Epoch
 from tfmtmd.training.settings import Settings
 
 FORMAT_VERSION = 4
-CHECKPOINT_FILE = "checkpoint.npz"
+CHECKPOINT_FILE, CARD_FILE = "checkpoint.npz", "MODEL_CARD.md"
 
 _RUN, _FLAGS, _LINEAGE = "run.json", "resolved.flags", "lineage.json"
 _HISTORY, _METRICS = "history.json", "metrics.json"
-_COMPARISON = "comparison.json"
+_COMPARISON, _SIZES = "comparison.json", "sentences.json"
 _RESULTS = (_METRICS, CONFIG_FILE, WEIGHTS_FILE, CHECKPOINT_FILE, _HISTORY)
 _DATASET_SETTINGS = ("task", "domain", "lr", "sample")
 
@@ -108,13 +108,23 @@ class RunFolder:
     def read_fingerprints(self) -> dict[str, str]:
         return self._read_run()[1] if self._has(_RUN) else {}
 
-    def write_records(self, words: dict[str, list[str]], earlier: Lineage) -> None:
+    def write_records(
+        self, words: dict[str, list[str]], sizes: dict[str, int], earlier: Lineage
+    ) -> None:
         """Keeps the words of `stored.read_words`, and the runs whose terms still bind the model."""
         files.write_json(self.path / WORDS_FILE, words, indent=None)
+        files.write_json(self.path / _SIZES, sizes)
         if earlier:
             files.write_json(self.path / _LINEAGE, [each and each.to_json() for each in earlier])
         else:  # An overwritten run may have left one.
             (self.path / _LINEAGE).unlink(missing_ok=True)
+
+    def read_sizes(self) -> dict[str, int] | None:
+        """Returns how many labelled sentences each dataset was trained on, if that is on record."""
+        if not self._has(_SIZES):
+            return None
+        with files.reading(self.path / _SIZES):
+            return {name: int(size) for name, size in files.read_json(self.path / _SIZES).items()}
 
     def read_lineage(self) -> Lineage:
         """Returns the folder's own run and those before it."""
@@ -247,7 +257,7 @@ class RunFolder:
         )
 
     def _clear(self) -> None:
-        for name in (_COMPARISON, *_RESULTS):
+        for name in (_COMPARISON, CARD_FILE, *_RESULTS):
             (self.path / name).unlink(missing_ok=True)
         files.remove_folder(self.tensorboard)
 

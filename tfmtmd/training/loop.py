@@ -16,6 +16,7 @@ from tfmtmd.corpus.dataset import MEAN
 from tfmtmd.corpus.splits import Corpus
 from tfmtmd.errors import UserError
 from tfmtmd.scoring.epochs import Epoch
+from tfmtmd.training.card import write_card
 from tfmtmd.training.continuing.origin import check_spared
 from tfmtmd.training.dev_evaluator import DevEvaluator
 from tfmtmd.training.distribute.cluster import Cluster, joined
@@ -127,11 +128,13 @@ class _Run:
         scores = self._evaluator.final_scores(self._trainer.predictor(self._best_weights))
         metrics = {"best_epoch": best, "datasets": scores}
         self._folder.finish(metrics)
+        write_card(self._folder.path)
         return metrics
 
     def _write_records(self) -> None:
         origin = self._plan.origin
-        self._folder.write_records(self._evaluator.words, origin.lineage if origin else [])
+        sizes = {c.spec.name: len(c.train) for c in self._plan.corpora if c.has_labels}
+        self._folder.write_records(self._evaluator.words, sizes, origin.lineage if origin else [])
 
     def _epoch(self, reporter: Reporter) -> Epoch:
         began = time.perf_counter()

@@ -33,6 +33,7 @@ _LARGE = 5  # A dataset is large with over this many times the sentences of the 
 # Trials that differed in these would not be scored on the same sentences.
 _FIXED = {
     *("dataset", "manual_dir", "data_dir", "teacher", "teacher_budget", "monitor", "unseen_dev"),
+    "breaks",
     *("name", "tfds", "test_tfds", "train", "dev", "test", "split"),
     *("format", "encoding", "token_column", "tag_column", "relabel", "annotates"),
 }

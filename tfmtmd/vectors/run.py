@@ -18,6 +18,7 @@ import numpy as np
 from tfmtmd.corpus.raw import texts
 from tfmtmd.errors import UserError
 from tfmtmd.io.files import check_writable
+from tfmtmd.io.locks import holding
 from tfmtmd.vectors import transfer
 from tfmtmd.vectors.checkpoint import Checkpoint
 from tfmtmd.vectors.files import write_vectors
@@ -80,6 +81,8 @@ def train_vectors(
         output = Path(output).expanduser()
         check_writable(output, inputs)
     with contextlib.ExitStack() as stack:
+        if output:
+            stack.enter_context(_locked(Path(output)))
 
         def new_file() -> IO[bytes]:
             return stack.enter_context(tempfile.TemporaryFile())
@@ -87,14 +90,19 @@ def train_vectors(
         run = _Run(corpus, settings or VectorSettings(), sources, significance, new_file)
         checkpoint = Checkpoint(checkpoint_path(output) if output else None, run.identity())
         trained = run.train(checkpoint)
-    if output:
-        write_vectors(trained.vectors, output)
-        checkpoint.remove()
+        if output:
+            write_vectors(trained.vectors, output)
+            checkpoint.remove()
     return trained
 
 
 def checkpoint_path(output: str | Path) -> Path:
     return Path(f"{output}.checkpoint")
+
+
+def _locked(output: Path) -> contextlib.AbstractContextManager[None]:
+    refusal = f"Another run is writing {output}. Wait, or name another --output."
+    return holding(output.with_name(f".{output.name}.lock"), refusal)
 
 
 class _Run:

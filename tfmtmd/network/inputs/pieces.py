@@ -12,7 +12,8 @@ import tensorflow as tf
 from tfmtmd.errors import UserError
 from tfmtmd.model.inputs.pieces import MOST_PIECES
 from tfmtmd.network.inputs.base import InputLayer
-from tfmtmd.network.units import Units, count_by_row, exact_lookup, floor_lookup, places
+from tfmtmd.network.lookups import exact_lookup, floor_lookup
+from tfmtmd.network.units import Units, count_by_row, places
 from tfmtmd.text.rules import Kind
 
 _DROPPED = len(Kind)  # Beside the kinds of character that separate words or make them.

@@ -9,7 +9,8 @@ from tfmtmd.model.inputs.spelling import (
     Characters,
 )
 from tfmtmd.network.inputs.base import InputLayer
-from tfmtmd.network.units import Units, exact_lookup, floor_lookup
+from tfmtmd.network.lookups import exact_lookup, floor_lookup
+from tfmtmd.network.units import Units
 from tfmtmd.text.rules import Shape
 
 

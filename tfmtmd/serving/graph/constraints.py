@@ -7,11 +7,12 @@ import tensorflow as tf
 
 from tfmtmd.dictionary.phrases import Alphabet
 from tfmtmd.dictionary.tables import Tables, Trie
-from tfmtmd.dictionary.tracking import FORCING, PLACES, SITUATIONS, Place
+from tfmtmd.dictionary.tracking import FORCING, PLACES, Place
 from tfmtmd.layers.crf import CRF
 from tfmtmd.network.units import Units
 from tfmtmd.serving.graph.matching import Matcher, TrieVariables
 from tfmtmd.serving.graph.windows import Windows, cut_spans
+from tfmtmd.text.tagset import SITUATIONS
 
 
 class Marks(NamedTuple):

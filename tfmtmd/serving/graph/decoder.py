@@ -22,7 +22,7 @@ class FoundSpans(NamedTuple):
 
 def find_spans(backend: Backend, units: Units, ids: tf.Tensor) -> list[FoundSpans]:
     """Returns the spans that each of the backend's routes finds, from one pass of the encoder."""
-    windows = Windows(backend.model.config.rules, units.counts)
+    windows = Windows(backend.model.config.rules, units.by_passage().counts)
     ids = tf.gather(ids, windows.units)
     situations = _situations(units, windows)
     marks = {head: constraint.mark(units) for head, constraint in backend.constraints.items()}
@@ -59,17 +59,17 @@ def _situations(units: Units, windows: Windows) -> tf.Tensor:
     # A window that starts or ends inside a token must still be able to start or end a span there.
     glued_before = tf.gather(units.glued, windows.units) & (windows.offsets > 0)
     glued_after = tf.roll(glued_before, -1, axis=0)
-    after_space, spaces = (
-        tf.gather(flags, windows.units) for flags in (units.after_space, units.spaces)
+    own = (
+        tf.gather(x, windows.units) for x in (units.after_space, units.spaces, units.punctuation)
     )
-    flags = tf.cast(tf.stack([glued_before, glued_after, after_space, spaces]), tf.int32)
-    return tf.reduce_sum(flags * [[1], [2], [4], [8]], 0)
+    flags = tf.cast(tf.stack([glued_before, glued_after, *own]), tf.int32)
+    return tf.reduce_sum(flags * [[1], [2], [4], [8], [16]], 0)
 
 
 def _join(tagset: Tags, decoded: Decoded, windows: Windows) -> Decoded:
-    """Keeps one slot for each unit, and cuts any span that crosses a seam."""
+    """Keeps one slot for each unit, and cuts a span where two windows cannot be joined in it."""
     tags = decoded.tags
-    kept, first, last = windows.join(tf.gather(tagset.has_role("IE"), tags))
+    kept, first, last = windows.join(tags, tf.gather(tagset.has_role("IE"), tags))
     tags = cut_spans(tagset, tags, first, last)
     slots = tf.where(kept)[:, 0]
     return Decoded(*(tf.gather(values, slots) for values in decoded._replace(tags=tags)))

@@ -6,7 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 from tfmtmd.dictionary.phrases import RADIX, Alphabet
-from tfmtmd.network.units import Units, exact_lookup, floor_lookup, places
+from tfmtmd.network.lookups import exact_lookup, floor_lookup
+from tfmtmd.network.units import Units, places
+from tfmtmd.text.passages import Break
 
 TrieVariables = tuple[tf.Variable, tf.Variable]
 """The edges and the codes of a `dictionary.Trie`."""
@@ -29,7 +31,7 @@ class Matcher:
         self._units, place = places(lengths)
         begins_unit = tf.equal(place, 0)
         self._symbols = 1 + 2 * points + tf.cast(begins_unit, tf.int32)
-        first_in_text = tf.equal(places(units.counts)[1], 0)
+        first_in_text = tf.equal(units.breaks, int(Break.PARAGRAPH))
         self._may_open = ~units.glued
         if alphabet.joining is not None:
             self._may_open &= ~_joined(alphabet.joining, points, first_in_text)

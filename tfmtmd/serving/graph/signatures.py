@@ -63,7 +63,7 @@ def _signatures_of(domain: str, reader: Reader, backend: Backend) -> dict[str, S
     device = HOST if backend.pins_text else None
 
     def answer(tokenized: units.Units) -> dict[str, tf.Tensor]:
-        found = find_spans(backend, tokenized, reader.read(tokenized))
+        found = find_spans(backend, tokenized, reader.read(tokenized.by_passage()))
         return {
             f"{task}_{name}": output
             for task, route, spans in zip(config.tasks, backend.routes, found, strict=True)

@@ -16,7 +16,7 @@ UNITS_PER_BATCH = 16384
 class Windows:
     """The windows over a batch of texts, laid end to end. A place in that layout is a slot.
 
-    A text of up to `rules.window` units is one window, and an empty text has none.
+    A passage of up to `rules.window` units is one window.
 
     Attributes:
         lengths: How many slots each window has.
@@ -85,34 +85,43 @@ class Windows:
         by_slot = tf.math.invert_permutation(slots)
         return [tf.gather(result, by_slot) for result in results]
 
-    def join(self, continues: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Chooses where each window hands over to the next.
+    def join(self, tags: tf.Tensor, continues: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Chooses where each window hands over to the next, as near the middle as it can.
 
-        That is the point nearest the middle of their overlap that neither has inside a span, or
-        the middle itself if there is none.
+        Best is a point that neither has inside a span. Next is one after a unit that both tag
+        alike, where a span goes on from one into the other. Failing both, spans must be cut.
 
         Args:
+            tags: The best tag of each slot.
             continues: For each slot, whether its tag continues a span.
 
         Returns:
-            For each slot: whether it speaks for its unit, and whether it is the first and the last
-            of its window to do so.
+            For each slot: whether it speaks for its unit, and whether a cut is just before it, and
+            just after it.
         """
         shared = tf.range(self._overlap)
         later = tf.cast(tf.where(self._rank > 0), tf.int32)
-        ours = tf.gather(continues, tf.gather(self._first_slots, later) + shared)
-        theirs = tf.gather(
-            continues, tf.gather(self._first_slots, later - 1) + self._stride + shared
-        )
-        distance = tf.abs(shared - self._overlap // 2) + tf.where(ours | theirs, self._overlap, 0)
+        ours = tf.gather(self._first_slots, later) + shared
+        theirs = tf.gather(self._first_slots, later - 1) + self._stride + shared
+        inside = tf.gather(continues, ours) | tf.gather(continues, theirs)
+        alike = tf.equal(tf.gather(tags, ours - 1), tf.gather(tags, theirs - 1)) & (shared > 0)
+        harm = tf.where(inside, tf.where(alike, 1, 2), 0)
+        cost = harm * self._overlap + tf.abs(shared - self._overlap // 2)
         # The remainder settles ties, so that every device chooses alike.
-        seams = tf.reduce_min(distance * self._overlap + shared, axis=1) % self._overlap
+        seams = tf.reduce_min(cost * self._overlap + shared, axis=1) % self._overlap
+        cuts = tf.cast(tf.reduce_min(harm, axis=1) > 1, tf.int32)
 
-        starts = tf.tensor_scatter_nd_update(tf.zeros_like(self.lengths), later, seams)
-        ends = tf.tensor_scatter_nd_update(self.lengths, later - 1, self._stride + seams)
-        starts, ends = tf.gather(starts, self._window), tf.gather(ends, self._window)
-        kept = (self.offsets >= starts) & (self.offsets < ends)
-        return kept, tf.equal(self.offsets, starts), tf.equal(self.offsets, ends - 1)
+        def by_slot(default: tf.Tensor, windows: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+            return tf.gather(tf.tensor_scatter_nd_update(default, windows, values), self._window)
+
+        zeros = tf.zeros_like(self.lengths)
+        starts = by_slot(zeros, later, seams)
+        ends = by_slot(self.lengths, later - 1, self._stride + seams)
+        return (
+            (self.offsets >= starts) & (self.offsets < ends),
+            tf.equal(self.offsets, starts) & (by_slot(zeros, later, cuts) > 0),
+            tf.equal(self.offsets, ends - 1) & (by_slot(zeros, later - 1, cuts) > 0),
+        )
 
 
 def cut_spans(tagset: Tags, tags: tf.Tensor, first: tf.Tensor, last: tf.Tensor) -> tf.Tensor:

@@ -34,6 +34,7 @@ from tfmtmd.training.prepare.alignment import (
     tokenize_sentences,
 )
 from tfmtmd.training.prepare.batches import TrainingSet
+from tfmtmd.training.prepare.breaks import with_breaks
 from tfmtmd.training.prepare.examples import make_examples, make_tagset
 from tfmtmd.training.prepare.piece_vectors import PieceVectors
 from tfmtmd.training.prepare.resolution import resolve
@@ -119,6 +120,9 @@ def make_plan(settings: Settings, tested: bool = True, corpora: list[Corpus] | N
     rules = TextRules.create(model.unit, model.folds, model.window)
     if old:  # Its tables may come from another version of Unicode.
         rules = dataclasses.replace(rules, folds=old.rules.folds, kinds=old.rules.kinds)
+    if settings.given is not None or model.breaks != "auto":
+        texts = [sentence for corpus in corpora for sentence in corpus.train]
+        rules = with_breaks(rules, model.breaks, texts, old.rules if old else None)
     counts = TokenCounts()
     aligned = [align(corpus.train, rules, corpus.spec.name, counts) for corpus in corpora]
     for corpus, sentences in zip(corpora, aligned, strict=True):

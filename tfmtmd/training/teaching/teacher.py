@@ -22,6 +22,7 @@ _SHARED = (
     "manual_dir",
     "data_dir",
     "unit",
+    "breaks",
     "projection",
     "decoders",
     "unseen_dev",

@@ -1,0 +1,1 @@
+"""A `Tagger` inside other libraries. Each is imported only by its own bridge."""

@@ -1,0 +1,254 @@
+"""Streams records that hold a text in one field: JSON Lines, CSV, TSV or Parquet."""
+
+import base64
+import collections
+import csv
+import decimal
+import io
+import itertools
+import json
+import logging
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from tfmtmd import errors
+from tfmtmd.errors import UserError
+from tfmtmd.io import compression, records
+from tfmtmd.io.streams import Line, Row, RowReader
+from tfmtmd.text.units import chunks
+
+_log = logging.getLogger(__name__)
+
+_STARTS_JSON = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|\}|$))')
+_ROWS_PER_READ = 1024
+
+
+class Document(NamedTuple):
+    """A text to be tagged, and what came with it.
+
+    Attributes:
+        place: Where it stands, for messages.
+        line: The number of its first line or its row, from 1.
+        text: None if a record has none.
+        fields: All of its record, with the text. None for a plain line.
+        raw: That record as it was written, if that was a line of JSON.
+    """
+
+    place: str
+    line: int
+    text: str | None
+    fields: dict[str, Any] | None = None
+    raw: str = ""
+
+
+Group = list[Document | UserError]
+
+
+def _exact(number: str) -> decimal.Decimal:
+    """Keeps every digit."""
+    try:
+        return decimal.Decimal(number)
+    except ArithmeticError:
+        raise ValueError("An exponent is too large.") from None
+
+
+_DECODER = json.JSONDecoder(parse_float=_exact)
+
+
+def read_records(groups: Iterator[list[Line]], name: str, field: str) -> Iterator[Group]:
+    """Reads JSON or a table with a header, whichever the lines hold."""
+    head: list[Line] = []
+    while not any(line.text.strip() for line in head):
+        if (group := next(groups, None)) is None:
+            return
+        head += group
+    first = next(line.text for line in head if line.text.strip())
+    if not _STARTS_JSON.match(first):
+        yield from _table(head, groups, name, field)
+    elif first.lstrip().startswith("[") or first.strip() == "{":
+        yield from _laid_out(itertools.chain(head, *groups), name, field)
+    else:
+        for group in itertools.chain([head], groups):
+            yield [_json_line(line, name, field) for line in group if line.text.strip()]
+
+
+def read_parquet(
+    file: io.BufferedIOBase, name: str, field: str, progress: compression.Progress
+) -> Iterator[Group]:
+    """Reports its `progress` as a share of the rows."""
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    try:
+        table, done = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20), 0
+        if field not in (names := table.schema_arrow.names):
+            raise no_such_field(name, field, names)
+        for batch in table.iter_batches(_ROWS_PER_READ, use_threads=False):
+            columns = zip(*map(_values, batch.columns), strict=True)
+            rows = enumerate((dict(zip(names, row, strict=True)) for row in columns), done + 1)
+            yield [_document(f"{name}, row {n}", n, fields, field) for n, fields in rows]
+            done += len(batch)
+            progress(len(batch) / table.metadata.num_rows)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise UserError(f"{name} is not a whole Parquet file ({error}). Write it again.") from None
+
+
+def _values(column: Any) -> list[Any]:
+    """Gives dates and decimals as Arrow spells them, and all else as JSON can hold it."""
+    import pyarrow as pa
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, bytes):
+            return base64.b64encode(value).decode()
+        if isinstance(value, float) and not math.isfinite(value):
+            return None if math.isnan(value) else str(value)
+        return value if isinstance(value, str | int | float | None) else str(value)
+
+    kind = column.type
+    if pa.types.is_timestamp(kind) or pa.types.is_time(kind) or pa.types.is_decimal(kind):
+        return column.cast(pa.string()).to_pylist()
+    is_plain = pa.types.is_string(kind) or pa.types.is_integer(kind)
+    return column.to_pylist() if is_plain else list(map(plain, column.to_pylist()))
+
+
+def _document(
+    place: str, line: int, fields: dict[str, Any], field: str, raw: str = ""
+) -> Document | UserError:
+    text = fields.get(field)
+    if isinstance(text, float) and math.isnan(text):  # How pandas leaves a cell empty.
+        text = None
+    if not isinstance(text, str | None):
+        shown = json.dumps(text, default=float)
+        return UserError(f"{place}: {field!r} is {shown:.60}, which is no text. Make it a string.")
+    return Document(place, line, text, fields, raw)
+
+
+def _json_line(line: Line, name: str, field: str) -> Document | UserError:
+    place, raw = f"{name}, line {line.number}", line.text.strip().removeprefix("\ufeff")
+    if line.fault:
+        return line.fault
+    try:
+        fields, cause = _DECODER.decode(raw), ""
+    except (ValueError, RecursionError) as error:
+        fields, cause = None, f" ({getattr(error, 'msg', 'too deep, or a number too long')})"
+    if not isinstance(fields, dict):
+        return UserError(
+            f"{place}: {raw[:60]!r} is not a JSON object{cause}. Write a whole one on each line."
+        )
+    return _document(place, line.number, fields, field, raw)
+
+
+def _laid_out(lines: Iterable[Line], name: str, field: str) -> Iterator[Group]:
+    """An array, or objects over several lines, must be read whole."""
+    texts = []
+    for line in lines:
+        if line.fault:
+            raise line.fault
+        texts.append(line.text.rstrip("\r\n"))
+    found = records.json_objects(texts, name, parse_float=_exact)
+    documents = (_document(f"{name}, {place}", n, fields, field) for n, place, fields in found)
+    yield from chunks(documents, size_of)
+
+
+def size_of(document: Document | UserError) -> int:
+    return len(document.text or "") if isinstance(document, Document) else 0
+
+
+def _table(
+    head: list[Line], groups: Iterator[list[Line]], name: str, field: str
+) -> Iterator[Group]:
+    while not (found := _header(head, field)) and len(head) < records.LINES_BEFORE_HEADER:
+        if (group := next(groups, None)) is None:
+            break
+        head += group
+    if not found:
+        lines = (line for line in head[: records.LINES_BEFORE_HEADER] if line.text.strip())
+        widest = max((cells for line in lines for _, cells in _cuts(line.text)), key=len)
+        first = next(line for line in head if line.text.strip())
+        own = max((cells for _, cells in _cuts(first.text)), key=len)
+        raise first.fault or no_such_field(name, field, own if len(own) > 1 else widest)
+    index, delimiter, header = found
+    if fault := head[index].fault:
+        raise fault
+    above = (line.text.strip(f'\r\n "{records.DELIMITERS}') for line in head[:index])
+    if titles := sum(text not in ("", "sep=") for text in above):
+        _log.warning("%s: %d line(s) above the header are left out.", name, titles)
+    spaced = delimiter != "\t" and f"{delimiter} " in head[index].text
+    spaced = spaced and head[index].text.count(f"{delimiter} ") == len(header) - 1
+    rest = itertools.chain([head[index + 1 :]], groups)
+    yield from _rows(RowReader(rest, name, delimiter, len(header), spaced), header, name, field)
+
+
+def _rows(reader: RowReader, header: list[str], name: str, field: str) -> Iterator[Group]:
+    names, short = _distinct(header, name, field), list[int]()
+
+    def document(row: Row) -> Document | UserError:
+        place, missing = f"{name}, line {row.number}", len(names) - len(row.cells)
+        if missing < 0 and "".join(row.cells[missing:]).strip():
+            return UserError(
+                f"{place}: {len(row.cells)} cells where the header has {len(names)}. Put double "
+                "quotes around a text that holds the delimiter."
+            )
+        if missing > 0 and not short:
+            short.append(row.number)
+            _log.warning(
+                "%s is the first with fewer cells than the header. Its last are taken as empty. "
+                "If a text has a line end in it, put double quotes around it.",
+                place,
+            )
+        fields = dict(zip(names, row.cells + [""] * missing, strict=False))
+        return Document(place, row.number, fields[field], fields)
+
+    def is_header(row: Row | UserError) -> bool:
+        """Files that were joined repeat it."""
+        return (
+            isinstance(row, Row)
+            and len(header) > 1
+            and row.cells[-1].strip() == header[-1]
+            and [cell.strip('\ufeff" ') for cell in row.cells] == header
+        )
+
+    for rows in reader:
+        kept = itertools.filterfalse(is_header, rows)
+        yield [document(row) if isinstance(row, Row) else row for row in kept]
+
+
+def _header(lines: Sequence[Line], field: str) -> tuple[int, str, list[str]] | None:
+    """Finds the first line that names the field, and the delimiter that gives it the most cells."""
+    for index, line in enumerate(lines[: records.LINES_BEFORE_HEADER]):
+        if cuts := [(delimiter, cells) for delimiter, cells in _cuts(line.text) if field in cells]:
+            return index, *max(cuts, key=lambda cut: len(cut[1]))
+    return None
+
+
+def _cuts(line: str) -> Iterator[tuple[str, list[str]]]:
+    for delimiter in records.DELIMITERS:
+        (cells,) = csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True)
+        yield delimiter, [cell.strip() for cell in cells]
+
+
+def _distinct(header: list[str], name: str, field: str) -> list[str]:
+    """Numbers the columns that repeat a name, as pandas does."""
+    if header.count(field) > 1:
+        raise UserError(f"{name}: two columns are {field!r}. Rename one.")
+    names, seen = [], collections.Counter[str]()
+    for own in header:
+        new = own
+        while new in names or (new != own and new in header):
+            seen[own] += 1
+            new = f"{own}.{seen[own]}"
+        names.append(new)
+    if repeated := [own for own in seen if own]:
+        _log.warning("%s: several columns are %r, and the later get a number.", name, repeated[0])
+    return names
+
+
+def no_such_field(name: str, field: str, known: Iterable[str]) -> UserError:
+    shown = [each[:40] for each in itertools.islice(known, 30)]
+    return UserError(f"{name}: {errors.unknown('--text_field', field, shown)}")
