@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEMO ?= runs/demo
 FAST := $(addprefix tests/,io text corpus model tagging scoring api/test_data.py test_release.py)
 
-.PHONY: install demo docs vectors test test-fast lint
+.PHONY: install demo docs vectors test test-fast test-small lint
 
 install: $(VENV)/.installed
 
@@ -19,6 +19,10 @@ demo: install
 	$(BIN)/python -m tfmtmd.evaluate --model_dir=$(DEMO)/model
 	$(BIN)/python -m tfmtmd.export --model_dir=$(DEMO)/model --export_dir=$(DEMO)/export
 	echo '鲁迅昨天在上海参观了北京大学。' | $(BIN)/python -m tfmtmd.tag --model_dir=$(DEMO)/model
+	$(BIN)/python -m tfmtmd.train --flagfile=docs/example/tutorial.flags --model_dir=$(DEMO)/english \
+		--overwrite
+	echo 'Edith Varley left Kestrel Bank and moved to Geneva.' | \
+		$(BIN)/python -m tfmtmd.tag --model_dir=$(DEMO)/english
 
 # The pages of docs/reference/ that come from help texts and docstrings.
 docs: install
@@ -36,6 +40,13 @@ test: install
 
 test-fast: install
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-tensorflow $(FAST)
+
+# The small install, in an environment of its own.
+test-small: install
+	$(PYTHON) -m venv --clear $(VENV)-small
+	$(VENV)-small/bin/python -m pip install --quiet -r export/requirements-tagger.txt
+	$(VENV)-small/bin/python -m pip install --quiet --no-deps .
+	$(BIN)/python -m pytest tests/test_small_install.py --no-tensorflow --small-install=$(VENV)-small
 
 lint: install
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ class NoTensorFlow:
 
 def pytest_addoption(parser):
     parser.addoption("--no-tensorflow", action="store_true", help="Make importing it an error.")
+    parser.addoption("--small-install", help="The environment that `make test-small` makes.")
 
 
 def pytest_configure(config):

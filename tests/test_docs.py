@@ -30,6 +30,7 @@ SENTENCE = [("Edith Varley", "PER"), ("Kestrel Bank", "ORG"), ("Geneva", "LOC")]
 # Pages whose examples use the files that another page's examples write.
 NEEDS = {
     **{name: ["tutorial"] for name in ("continuing", "dictionary", "keras", "scoring")},
+    **{name: ["tutorial"] for name in ("documents", "libraries", "sharing")},
     "tagging": ["tutorial", "training"],
     "other-files": ["vectors"],
 }
@@ -37,7 +38,10 @@ PRINTS = {
     "README": "ORG Kestrel Bank",
     "continuing": "PARTY",
     "dictionary": "label='ORG', text='Blue Door', score=1.0",
+    "documents": '{"id": "a2", "date": "2026-03-02", "body": "It rained, and nobody came."',
     "keras": "Oslo S-LOC",
+    "libraries": "[('Geneva', 'LOC')]",
+    "sharing": '"label": "LOC", "text": "Geneva"',
     "your-data": '"label": "PRODUCT", "text": "Mate X", "score": 1.0',
 }
 
@@ -66,6 +70,10 @@ def links(page):
 
 
 def run_command(words, patch):
+    if words[-2] == ">":
+        with open(words[-1], "w", encoding="utf-8") as file, contextlib.redirect_stdout(file):
+            run_command(words[:-2], patch)
+        return
     if words[0] == "echo":
         patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(words[1].encode())))
         words = words[3:]
@@ -124,6 +132,12 @@ def test_the_tutorial_by_flags(follow, clone):
     [tagged] = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
     assert [(span["text"], span["label"]) for span in tagged["spans"]] == SENTENCE
     assert "0\tner\tGeneva\tLOC\t" in printed
+
+    [(_, shown)] = blocks(DOCS / "tutorial.md", "csv")
+    assert (clone / "runs/spans.csv").read_text("utf-8").startswith(shown.rpartition(",")[0])
+    letters = list(map(json.loads, (clone / "runs/letters.jsonl").read_bytes().splitlines()))
+    assert [each["path"] for each in letters] == ["2025/office.txt", "trip.txt"]
+    assert "Oslo" in [span["text"] for span in letters[1]["spans"]]
 
 
 def test_the_tutorial_from_python(follow):

@@ -1,6 +1,7 @@
 """Measures speed. Each benchmark has a --help of its own.
 
 python tools/benchmark.py speed --model_dir=DIR --input=FILE --dataset=...
+python tools/benchmark.py documents --model_dir=DIR --test=FILE --records=1000000
 python tools/benchmark.py transformer --encoder=NAME --dataset=...
 python tools/benchmark.py vectors --corpus=FILE --wordsim=DIR
 """
@@ -8,11 +9,16 @@ python tools/benchmark.py vectors --corpus=FILE --wordsim=DIR
 import sys
 from collections.abc import Sequence
 
-from benchmarks import speed, transformer, vectors
+from benchmarks import documents, speed, transformer, vectors
 
 from tfmtmd.errors import unknown
 
-_BENCHMARKS = {"speed": speed.main, "transformer": transformer.main, "vectors": vectors.main}
+_BENCHMARKS = {
+    "speed": speed.main,
+    "documents": documents.main,
+    "transformer": transformer.main,
+    "vectors": vectors.main,
+}
 
 
 def main(args: Sequence[str]) -> int:

@@ -1,5 +1,7 @@
 """`python -m tfmtmd.tag --server`."""
 
+import csv
+import io
 import json
 import os
 import re
@@ -44,6 +46,16 @@ def test_it_writes_each_format_that_the_folder_gives(server, served_run, lines, 
         assert tag.main([model, f"--input={lines}", *f"--output_format={flags}".split()]) == 0
         outputs.append(re.sub(r'[01]\.\d\d">', '">', capsys.readouterr().out))
     assert outputs[0] == outputs[1] != ""
+
+
+def test_it_tags_records_as_the_folder_does(server, served_run, tmp_path, capsys):
+    (tmp_path / "a.csv").write_text('id,body\n1,"ab c\n\nfed"\n2,\n3,abc\n')
+    flags, outputs = [f"--input={tmp_path}/a.csv", "--text_field=body", "--output_format=csv"], []
+    for model in (f"--server={server.address}", f"--model_dir={served_run}"):
+        assert tag.main([model, *flags]) == 0
+        outputs.append([row[:-1] for row in csv.reader(io.StringIO(capsys.readouterr().out))])
+    assert outputs[0] == outputs[1]
+    assert {row[0] for row in outputs[0]} == {"id", "1", "3"}
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 
 from tests.vectors.domains import ANIMALS, DIM, FLAGS, FRUIT, TOOLS, lines
 from tfmtmd import embed
+from tfmtmd.io import locks
 from tfmtmd.vectors import read_vectors
 
 RUN = [*FLAGS, "--corpus=target.txt", "--output=out.bin"]
@@ -124,3 +125,12 @@ def test_a_second_process_compiles_nothing_and_loads_no_tensorflow():
     assert "data loaded" in printed
     assert "data saved" not in printed
     assert printed.endswith("False\n")
+
+
+def test_two_runs_cannot_write_one_output(capsys, monkeypatch):
+    monkeypatch.setattr(locks, "_LOCK_SECONDS", 0.01)
+    with locks.holding(Path(".out.bin.lock"), ""):
+        assert embed.main(RUN) == 1
+    assert "Another run is writing out.bin" in capsys.readouterr().err
+    assert not Path("out.bin").exists()
+    assert embed.main(RUN) == 0

@@ -79,7 +79,7 @@ def _attempt(work: Callable[[], None]) -> int:
     except ModuleNotFoundError as error:
         return _fail(
             f"This needs the package {error.name}, which is not installed. The small install only "
-            "tags; `pip install .` in a clone brings the rest.",
+            "tags. Add that package, or all by `pip install .` in a clone.",
             _USER_ERROR,
         )
     except KeyboardInterrupt:
