@@ -45,6 +45,8 @@ FILES = {
     "csv": table(",").encode(),
     "excel": table(";").encode("utf-8-sig"),
     "sep": f"sep=;\r\n{table(';')}".encode(),
+    "empty rows": f"{table(',')},,\r\n\r\n".encode(),
+    "joined": (table(",", RECORDS[:1]) + table(",", RECORDS[1:])).encode(),
     "tsv": table("\t").encode(),
     "unicode text": table("\t").encode("utf-16"),
     "jsonl": JSON_LINES,
@@ -196,6 +198,12 @@ def test_a_bad_record_is_placed_and_can_be_skipped(run, first, bad, message):
         assert message in output.err
     assert "add --skip_bad_records" in stopped.err
     assert "1 bad record(s) were skipped" in skipped.err
+
+
+def test_the_first_line_of_json_may_be_the_bad_one(run):
+    output = run(b"// saved today\n" + JSON_LINES, "--text_field=body", "--skip_bad_records")
+    assert len(parsed(output)) == len(RECORDS)
+    assert "line 1: '// saved today' is not a JSON object" in output.err
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])

@@ -65,13 +65,19 @@ def read_records(groups: Iterator[list[Line]], name: str, field: str) -> Iterato
             return
         head += group
     first = next(line.text for line in head if line.text.strip())
-    if not _STARTS_JSON.match(first):
-        yield from _table(head, groups, name, field)
-    elif first.lstrip().startswith("[") or first.strip() == "{":
+    is_json = _STARTS_JSON.match(first)
+    if is_json and (first.lstrip().startswith("[") or first.strip() == "{"):
         yield from _laid_out(itertools.chain(head, *groups), name, field)
-    else:
+    elif is_json or _has_bad_first_line(head, field):
         for group in itertools.chain([head], groups):
             yield [_json_line(line, name, field) for line in group if line.text.strip()]
+    else:
+        yield from _table(head, groups, name, field)
+
+
+def _has_bad_first_line(head: Sequence[Line], field: str) -> bool:
+    """Tells whether objects follow something that is no header, such as a comment."""
+    return any(line.text.startswith('{"') for line in head[:3]) and not _header(head, field)
 
 
 def read_parquet(
@@ -205,17 +211,17 @@ def _rows(reader: RowReader, header: list[str], name: str, field: str) -> Iterat
         fields = dict(zip(names, row.cells + [""] * missing, strict=False))
         return Document(place, row.number, fields[field], fields)
 
-    def is_header(row: Row | UserError) -> bool:
-        """Files that were joined repeat it."""
-        return (
-            isinstance(row, Row)
-            and len(header) > 1
-            and row.cells[-1].strip() == header[-1]
+    def is_filler(row: Row | UserError) -> bool:
+        """A spreadsheet saves empty rows as delimiters, and joined files repeat their header."""
+        if isinstance(row, UserError) or len(header) == 1:
+            return False
+        return not any(row.cells) or (
+            row.cells[-1].strip() == header[-1]
             and [cell.strip('\ufeff" ') for cell in row.cells] == header
         )
 
     for rows in reader:
-        kept = itertools.filterfalse(is_header, rows)
+        kept = itertools.filterfalse(is_filler, rows)
         yield [document(row) if isinstance(row, Row) else row for row in kept]
 
 
