@@ -16,8 +16,7 @@ from tensorflow_datasets.core.download import download_manager, downloader
 
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import split_by_position
-
-from . import sources
+from tfmtmd_datasets import sources
 
 _log = logging.getLogger(__name__)
 

@@ -10,9 +10,8 @@ from tfmtmd.corpus import reviews
 from tfmtmd.corpus.reviews import Review
 from tfmtmd.errors import UserError
 from tfmtmd.io.lines import split_lines
-
-from . import sources
-from .file_builder import FileBuilder
+from tfmtmd_datasets import sources
+from tfmtmd_datasets.file_builder import FileBuilder
 
 TANG_ADVICE = (
     "For tang2015, download and unpack http://ir.hit.edu.cn/~dytang/paper/acl2015/dataset.7z."

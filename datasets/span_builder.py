@@ -9,9 +9,8 @@ import tensorflow_datasets as tfds
 
 from tfmtmd.io.lines import split_lines
 from tfmtmd.text.spans import Sentence, Span
-
-from . import sources
-from .file_builder import FileBuilder
+from tfmtmd_datasets import sources
+from tfmtmd_datasets.file_builder import FileBuilder
 
 
 class Annotated(NamedTuple):

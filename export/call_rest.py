@@ -8,15 +8,24 @@ import http.client
 import json
 import sys
 
+TIMEOUT = 90  # Above the server's own, so that its message arrives.
+
 
 def main(server: str, model_name: str, *texts: str) -> None:
+    if not texts:  # The server refuses empty `instances`.
+        return
     # A domain's name may stand for `serving_default`.
     body = json.dumps({"signature_name": "serving_default", "instances": texts})
-    with contextlib.closing(http.client.HTTPConnection(server, timeout=60)) as connection:
-        connection.request("POST", f"/v1/models/{model_name}:predict", body)
-        answer = json.load(connection.getresponse())
+    try:
+        with contextlib.closing(http.client.HTTPConnection(server, timeout=TIMEOUT)) as connection:
+            connection.request("POST", f"/v1/models/{model_name}:predict", body)
+            response = connection.getresponse()
+            answer = json.load(response)
+    except OSError as error:
+        sys.exit(f"No answer from {server}: {error}")
     if "error" in answer:
-        sys.exit(answer["error"])
+        is_late = response.status == http.HTTPStatus.GATEWAY_TIMEOUT
+        sys.exit(answer["error"] + is_late * " Send less, or raise --rest_api_timeout_in_ms.")
 
     for row, (text, outputs) in enumerate(zip(texts, answer["predictions"], strict=True)):
         for task in sorted(key.removesuffix("_count") for key in outputs if key.endswith("_count")):

@@ -17,8 +17,12 @@ services:
     environment:
       # The image's entrypoint serves /models/$MODEL_NAME, by gRPC on 8500 and by REST on 8501.
       MODEL_NAME: ${MODEL_NAME:-tagger}
+    # A version that is still being copied in is tried again every two seconds, not every minute.
     command:
       - --model_config_file=/models/${MODEL_NAME:-tagger}/models.config
+      - --rest_api_timeout_in_ms=60000
+      - --load_retry_interval_micros=2000000
+      - --max_num_load_retries=150
     volumes:
       - type: bind
         source: ${EXPORT_DIR:?Set it to the absolute path of the --export_dir}
@@ -41,6 +45,9 @@ services:
     # Small requests leave a GPU idle unless they are joined. See "Batching" in docs/exporting.md.
     command:
       - --model_config_file=/models/${MODEL_NAME:-tagger}/models.config
+      - --rest_api_timeout_in_ms=60000
+      - --load_retry_interval_micros=2000000
+      - --max_num_load_retries=150
       - --enable_batching
       - --batching_parameters_file=/models/${MODEL_NAME:-tagger}/batching.config
     deploy:

@@ -17,6 +17,9 @@ spec:
         app: tagger
     spec:
       automountServiceAccountToken: false
+      # The server has no signal handlers, so as process 1 it would ignore SIGTERM. This makes the
+      # pod's pause container process 1.
+      shareProcessNamespace: true
       nodeSelector:
         kubernetes.io/arch: amd64
       securityContext:
@@ -60,6 +63,11 @@ spec:
           livenessProbe:
             tcpSocket:
               port: grpc
+          # SIGTERM ends it at once, so first let the Service stop sending it requests.
+          lifecycle:
+            preStop:
+              exec:
+                command: [sleep, "10"]
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

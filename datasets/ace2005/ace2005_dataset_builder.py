@@ -13,10 +13,16 @@ import tensorflow_datasets as tfds
 from tfmtmd.errors import UserError
 from tfmtmd.text import flattening
 from tfmtmd.text.spans import Sentence, Span, split_by_position
-
-from .. import sources
-from ..span_builder import Annotated, SpanBuilder, Splits, spans_feature, spans_value, vector
-from .documents import RESTORE, Document, read_document, read_sentences
+from tfmtmd_datasets import sources
+from tfmtmd_datasets.ace2005.documents import RESTORE, Document, read_document, read_sentences
+from tfmtmd_datasets.span_builder import (
+    Annotated,
+    SpanBuilder,
+    Splits,
+    spans_feature,
+    spans_value,
+    vector,
+)
 
 _log = logging.getLogger(__name__)
 

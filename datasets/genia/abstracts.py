@@ -8,8 +8,7 @@ import tensorflow_datasets as tfds
 
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import split_by_position
-
-from ..span_builder import Annotated
+from tfmtmd_datasets.span_builder import Annotated
 
 _log = logging.getLogger(__name__)
 

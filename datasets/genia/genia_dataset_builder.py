@@ -14,11 +14,10 @@ from tfmtmd.errors import UserError
 from tfmtmd.io.lines import split_lines
 from tfmtmd.text import flattening
 from tfmtmd.text.spans import Sentence, Span
-
-from .. import sources
-from ..span_builder import Annotated, SpanBuilder, Splits, spans_feature, spans_value
-from . import abstracts, terms
-from .abstracts import Abstract
+from tfmtmd_datasets import sources
+from tfmtmd_datasets.genia import abstracts, terms
+from tfmtmd_datasets.genia.abstracts import Abstract
+from tfmtmd_datasets.span_builder import Annotated, SpanBuilder, Splits, spans_feature, spans_value
 
 _log = logging.getLogger(__name__)
 

@@ -7,8 +7,7 @@ from xml.parsers import expat
 
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import Span
-
-from .. import sources
+from tfmtmd_datasets import sources
 
 ARCHIVE = "GENIAcorpus3.02.tgz"
 UNPACKED = ("GENIAcorpus3.02.xml", "GENIA_term_3.02")

@@ -10,9 +10,8 @@ import tensorflow_datasets as tfds
 
 from tfmtmd.corpus.reviews import Review, clean, interleave, with_text
 from tfmtmd.errors import UserError
-
-from .. import sources
-from ..review_builder import TANG_ADVICE, ReviewBuilder
+from tfmtmd_datasets import sources
+from tfmtmd_datasets.review_builder import TANG_ADVICE, ReviewBuilder
 
 _ARCHIVE = "aclImdb_v1.tar.gz"
 _REVIEW = re.compile(r"(train|test)/(pos|neg)/(\d+)_(\d+)\.txt$")

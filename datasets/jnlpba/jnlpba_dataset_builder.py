@@ -16,11 +16,11 @@ from tfmtmd.errors import UserError
 from tfmtmd.io.lines import split_lines
 from tfmtmd.text import flattening, schemes
 from tfmtmd.text.spans import Sentence, Span
+from tfmtmd_datasets import sources
+from tfmtmd_datasets.genia import abstracts, terms
+from tfmtmd_datasets.span_builder import Annotated, SpanBuilder, Splits
 
-from .. import sources
-from ..genia import abstracts, terms
 from ..genia.abstracts import Abstract
-from ..span_builder import Annotated, SpanBuilder, Splits
 
 _TRAIN, _TEST = "Genia4ERtask2.iob2", "Genia4EReval2.iob2"
 _ID = re.compile(r"###MEDLINE:(\d+)\s*")

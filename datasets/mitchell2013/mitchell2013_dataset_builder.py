@@ -14,8 +14,7 @@ from tfmtmd.corpus.formats.table import Block, Row, read_tagged
 from tfmtmd.errors import UserError
 from tfmtmd.io.decoding import join_surrogates
 from tfmtmd.text import schemes
-
-from ..span_builder import Annotated, SpanBuilder, vector
+from tfmtmd_datasets.span_builder import Annotated, SpanBuilder, vector
 
 _log = logging.getLogger(__name__)
 

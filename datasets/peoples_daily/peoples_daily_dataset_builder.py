@@ -7,8 +7,7 @@ from tfmtmd.corpus.formats import segmented
 from tfmtmd.corpus.formats.word_tags import PARAGRAPH_ID
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import Sentence
-
-from ..span_builder import SpanBuilder
+from tfmtmd_datasets.span_builder import SpanBuilder
 
 # A compound name is bracketed and has a tag of its own: `[中央/n 电视台/n]nt`.
 # Later revisions add the reading of some words: `为{wei4}/p`.

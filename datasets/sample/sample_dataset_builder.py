@@ -11,8 +11,7 @@ import tensorflow_datasets as tfds
 from tfmtmd.corpus.formats.table import join_tokens
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import Sentence, Span
-
-from ..span_builder import SpanBuilder
+from tfmtmd_datasets.span_builder import SpanBuilder
 
 # An entity such as `{北京 大学}ORG`, or a word outside any.
 _ITEM = re.compile(r"(?:\{(?P<entity>[^{} ][^{}]*)\}(?P<label>[A-Z]+)|(?P<word>[^{} ]+))(?: +|$)")

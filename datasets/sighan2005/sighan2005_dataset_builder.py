@@ -9,8 +9,7 @@ import tensorflow_datasets as tfds
 from tfmtmd.corpus.formats import segmented
 from tfmtmd.errors import UserError
 from tfmtmd.text.spans import Sentence
-
-from ..span_builder import SpanBuilder
+from tfmtmd_datasets.span_builder import SpanBuilder
 
 
 class Builder(SpanBuilder):

@@ -6,8 +6,7 @@ from tfmtmd.corpus.formats.columns import parse_table
 from tfmtmd.corpus.formats.table import read_tagged
 from tfmtmd.text import schemes
 from tfmtmd.text.spans import Sentence
-
-from ..span_builder import SpanBuilder
+from tfmtmd_datasets.span_builder import SpanBuilder
 
 
 class Builder(SpanBuilder):

@@ -9,8 +9,7 @@ from tfmtmd.corpus.formats.table import read_tagged, read_words
 from tfmtmd.errors import UserError
 from tfmtmd.text import schemes
 from tfmtmd.text.spans import Sentence, Span
-
-from ..span_builder import SpanBuilder
+from tfmtmd_datasets.span_builder import SpanBuilder
 
 _TOKEN_COLUMN = 1
 _TAG_COLUMN = 2

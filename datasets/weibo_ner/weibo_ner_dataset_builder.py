@@ -11,8 +11,7 @@ from tfmtmd.corpus.formats.table import Block, Row, read_tagged
 from tfmtmd.io.decoding import join_surrogates
 from tfmtmd.text import schemes
 from tfmtmd.text.spans import Sentence
-
-from ..span_builder import SpanBuilder
+from tfmtmd_datasets.span_builder import SpanBuilder
 
 _NAMED = {"PER.NAM": "PER", "LOC.NAM": "LOC", "GPE.NAM": "LOC", "ORG.NAM": "ORG"}
 _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")

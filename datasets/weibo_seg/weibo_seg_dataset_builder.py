@@ -9,8 +9,7 @@ from tfmtmd.corpus.formats import segmented
 from tfmtmd.corpus.formats.columns import parse_table
 from tfmtmd.corpus.formats.table import read_words
 from tfmtmd.text.spans import Sentence
-
-from ..span_builder import SpanBuilder
+from tfmtmd_datasets.span_builder import SpanBuilder
 
 
 class Builder(SpanBuilder):

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import tensorflow_datasets as tfds
 
-from ..review_builder import TANG_ADVICE, ReviewBuilder
+from tfmtmd_datasets.review_builder import TANG_ADVICE, ReviewBuilder
 
 
 class Builder(ReviewBuilder):

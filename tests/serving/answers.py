@@ -4,8 +4,10 @@ import operator
 import runpy
 
 import numpy as np
+import pytest
 
 from tests.conftest import ROOT
+from tests.serving import native_loader
 
 _EXACT = operator.attrgetter("task", "start", "end", "label", "text")
 
@@ -33,3 +35,18 @@ def assert_example_agrees(script, address, tagger, capsys):
     assert [line[:4] for line in printed] == [[str(r), s.task, s.text, s.label] for r, s in spans]
     scores = [float(line[4]) for line in printed]
     np.testing.assert_allclose(scores, [span.score for _, span in spans], rtol=0, atol=1e-3)
+
+
+def assert_cpp_answers(version, calls):
+    """Checks that C++'s loader gives these calls' outputs. Only Linux is known to export it."""
+    if not native_loader.LIBRARY.exists():
+        pytest.skip(f"no {native_loader.LIBRARY.name}")
+    servable = native_loader.NativeServable(version)
+    for call in calls:
+        found = servable.run(call.signature, call.inputs)
+        assert found.keys() == call.outputs.keys()
+        for name, wanted in call.outputs.items():
+            if name.endswith("_score"):
+                np.testing.assert_allclose(found[name], wanted, atol=1e-5)
+            else:
+                np.testing.assert_array_equal(found[name], wanted)

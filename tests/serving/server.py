@@ -163,7 +163,9 @@ def rest_port(server):
                 self.send_response_only(200)
             except Refusal as refusal:
                 answer = {"error": refusal.args[1]}
-                self.send_response_only(404 if refusal.args[0] == "NOT_FOUND" else 400)
+                self.send_response_only(
+                    {"NOT_FOUND": 404, "DEADLINE_EXCEEDED": 504}.get(refusal.args[0], 400)
+                )
             self.end_headers()
             self.wfile.write(json.dumps(answer, default=bytes.decode).encode())
 

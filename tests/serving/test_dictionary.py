@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from tests import support
+from tests.serving.answers import assert_cpp_answers
 from tfmtmd import export
 from tfmtmd.dictionary.tables import read_dictionary
 from tfmtmd.network import units
@@ -96,3 +97,4 @@ def test_the_export_of_a_word_model_passes_its_check_and_tags_as_the_tagger_does
     assert "`names.tsv` is built in" in card
     assert "| ner | 4 | 3 |" in card
     assert str(tmp_path) not in card
+    assert_cpp_answers(tmp_path / "out/1", [Call("news_tokens", {"tokens": tokens}, outputs)])

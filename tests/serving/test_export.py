@@ -11,6 +11,7 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from tests import support
+from tests.serving.answers import assert_cpp_answers
 from tfmtmd.corpus.dataset import Dataset
 from tfmtmd.model.stored import StoredModel
 from tfmtmd.serving import check, configs, records, saved_model
@@ -109,6 +110,11 @@ def real_texts(corpora, tmp_path_factory):
 def test_random_unicode_gives_the_spans_of_the_tagger(export):
     for signature in ("serving_default", *export.model.config.domains):
         export.assert_tags_alike(TEXTS, signature)
+
+
+def test_the_loader_of_cpp_gives_the_same_answers(export):
+    call = Call("news", {"text": np.array([text.encode() for text in TEXTS], object)})
+    assert_cpp_answers(export.folder, [export.servable.answer(call)])
 
 
 def test_real_text_gives_the_spans_of_the_tagger(export, real_texts):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import string
 from pathlib import PurePosixPath
 
 import pytest
@@ -11,7 +12,7 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from tests.conftest import ROOT
 from tests.serving.answers import assert_example_agrees, run_example
-from tests.serving.server import rest_port
+from tests.serving.server import Refusal, Servable, rest_port
 
 KIT = ROOT / "export"
 PORTS = {"grpc": 8500, "http": 8501}
@@ -21,13 +22,18 @@ def flags_of(words):
     return dict(word.removeprefix("--").partition("=")[::2] for word in words)
 
 
+def stages(**arguments):
+    """The Dockerfile's instructions. As under classic Docker, an image's ENV beats an ARG."""
+    text = (KIT / "Dockerfile").read_text().replace("\\\n", "")
+    values = dict(re.findall(r"^ARG (\w+)=(.*)", text, re.MULTILINE)) | arguments
+    for stage in re.split(r"^(?=FROM)", text, flags=re.MULTILINE)[1:]:
+        own = values | ({"MODEL_NAME": "model"} if "tensorflow/serving" in stage else {})
+        yield re.findall(r"^([A-Z]+) (.*)", string.Template(stage).substitute(own), re.MULTILINE)
+
+
 @pytest.fixture(scope="module")
 def image():
-    """The Dockerfile's instructions, with the defaults of its arguments filled in."""
-    text = (KIT / "Dockerfile").read_text().replace("\\\n", "")
-    for name, default in re.findall(r"^ARG (\w+)=(.*)", text, re.MULTILINE):
-        text = text.replace(f"${{{name}}}", default)
-    return dict(re.findall(r"^([A-Z]+) (.*)", text, re.MULTILINE))
+    return dict([*stages()][-1])
 
 
 @pytest.fixture(scope="module")
@@ -57,10 +63,18 @@ def assert_serves(flags, model, export_dir, batches=False):
 def test_the_image_serves_an_export(image, model, served_export):
     program, *words = json.loads(image["ENTRYPOINT"])
     flags = flags_of(words)
-    assert (program, image["WORKDIR"]) == ("tensorflow_model_server", model.base_path)
+    assert program == "tensorflow_model_server"
+    assert image["COPY"].split()[1:] == ["models.config", "batching.config", "./"]
     assert_serves(flags, model, served_export)
     exposed = image["EXPOSE"].split()
     assert [flags["port"], flags["rest_api_port"]] == exposed == list(map(str, PORTS.values()))
+
+
+def test_the_image_has_the_versions_where_the_config_looks_for_them(model):
+    for arguments, wanted in [({}, model.base_path), ({"MODEL_NAME": "zh"}, "/models/zh")]:
+        copies = [x.split() for stage in stages(**arguments) for op, x in stage if op == "COPY"]
+        assert copies[0] == [".", f"{wanted}/"]
+        assert (copies[1][0], *copies[1][-2:]) == ("--from=export", "/models/", "/models/")
 
 
 @pytest.mark.parametrize(("name", "suffix"), [("cpu", ""), ("gpu", "-gpu")])
@@ -71,6 +85,8 @@ def test_compose_serves_an_export(services, image, model, served_export, name, s
     assert service["volumes"][0]["target"] == model.base_path
     assert service["ports"] == [f"127.0.0.1:{port}:{port}" for port in PORTS.values()]
     assert ("deploy" in service) == (name == "gpu")
+    advised = flags_of(re.findall(r"--\w+=\d+", (served_export / "models.config").read_text()))
+    assert flags_of(service["command"]).items() > advised.items() != set()
     assert_serves(flags_of(service["command"]), model, served_export, batches=name == "gpu")
 
 
@@ -88,6 +104,7 @@ def test_kubernetes_runs_the_image(image, model):
     pod = deployment["spec"]["template"]
     (container,) = pod["spec"]["containers"]
     labels = pod["metadata"]["labels"]
+    assert pod["spec"]["shareProcessNamespace"]  # So that SIGTERM reaches the server.
     assert deployment["spec"]["selector"]["matchLabels"] == service["spec"]["selector"] == labels
     assert {port["name"]: port["containerPort"] for port in container["ports"]} == PORTS
     assert {port["targetPort"]: port["port"] for port in service["spec"]["ports"]} == PORTS
@@ -112,3 +129,14 @@ def test_an_example_prints_the_spans_or_the_servers_words(server, served_tagger,
         assert_example_agrees(script, address, served_tagger, capsys)
         with pytest.raises(SystemExit, match=r"Servable not found for request: Latest\(other\)"):
             run_example(script, address, "other", "ab")
+
+
+def test_the_rest_example_sends_no_empty_request_and_explains_a_timeout(server, monkeypatch):
+    def late(*_):
+        raise Refusal("DEADLINE_EXCEEDED", "Timed out waiting for notification.")
+
+    monkeypatch.setattr(Servable, "run", late)
+    with rest_port(server) as rest:
+        run_example("call_rest.py", rest, "tagger")
+        with pytest.raises(SystemExit, match=r"Timed out .* raise --rest_api_timeout_in_ms"):
+            run_example("call_rest.py", rest, "tagger", "ab")

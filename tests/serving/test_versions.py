@@ -98,6 +98,27 @@ def test_versions_count_up(built, out):
     assert names(out) == {"1", "9", "10", "٩٩", "v20", *CONFIGS}
 
 
+def test_every_version_is_served_from_where_it_is(built, out):
+    ExportFolder(out).publish(built)
+    config = model_server_config_pb2.ModelServerConfig()
+    [model] = text_format.Parse(
+        (out / "models.config").read_bytes(), config
+    ).model_config_list.config
+    assert model.base_path == (str(out) if "://" in str(out) else "/models/tagger")
+    assert model.model_version_policy.WhichOneof("policy_choice") == "all"
+
+
+def test_a_version_that_was_rolled_back_keeps_its_number_and_many_are_warned_of(
+    built, tmp_path, caplog
+):
+    folder = ExportFolder(tmp_path / "out")
+    folder.publish(built).rename(tmp_path / "out/1.off")
+    assert [folder.publish(built).name for _ in range(5)] == list("23456")
+    assert not caplog.text
+    folder.publish(built)
+    assert "has 6 versions" in caplog.text
+
+
 def test_exports_at_once_get_a_number_each(built, tmp_path):
     def publish(_):
         return ExportFolder(tmp_path / "out").publish(built)

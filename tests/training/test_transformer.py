@@ -11,12 +11,14 @@ import tensorflow as tf
 
 import tfmtmd
 from tests import checkpoints, support
+from tests.serving.answers import assert_cpp_answers
 from tests.training.steps import Outcome, assert_same
 from tfmtmd import Dataset, Tagger, UserError, evaluate, train
 from tfmtmd.model.checkpoints import Checkpoint
 from tfmtmd.model.encoders import TransformerConfig
 from tfmtmd.network import precision
 from tfmtmd.serving.check import graph_faults
+from tfmtmd.serving.records import Call
 from tfmtmd.serving.saved_graph import SavedGraph
 from tfmtmd.serving.saved_model import export
 from tfmtmd.tagging.network import Network
@@ -182,6 +184,9 @@ def test_an_export_suits_its_server_and_tags_raw_text(run, tmp_path, target):
         [[8, 23]],
     )
     assert "the pretrained model `tiny`" in (tmp_path / "1/README.md").read_text("utf-8")
+    outputs = {name: tensor.numpy() for name, tensor in answer.items()}
+    call = Call("serving_default", {"text": np.array([TEXT.encode()], object)}, outputs)
+    assert_cpp_answers(version, [call])
 
 
 def test_a_model_with_another_vocabulary_trains_but_is_not_exported(chinese, tmp_path):

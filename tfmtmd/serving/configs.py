@@ -2,6 +2,8 @@
 
 import re
 
+from google.protobuf import text_encoding
+
 from tfmtmd.errors import UserError
 
 MODEL_NAME = "tagger"
@@ -41,15 +43,22 @@ def check_name(model_name: str) -> None:
         )
 
 
-def models(model_name: str) -> str:
+def models(model_name: str, url: str | None = None) -> str:
+    """`url` is that of a folder in a bucket, which a server reads where it is."""
+    base_path = text_encoding.CEscape(url or f"/models/{model_name}", as_utf8=True)
     return f"""\
 # For --model_config_file. Later exports leave this file as it is.
+# A server that polls a bucket may see a version before it is whole. Give it
+# --load_retry_interval_micros=2000000 --max_num_load_retries=150, or it then waits a minute.
 model_config_list {{
   config {{
     name: "{model_name}"
     # Where the server finds this folder.
-    base_path: "/models/{model_name}"
+    base_path: "{base_path}"
     model_platform: "tensorflow"
+    # Each version stays loaded for the clients that name it. Others get the highest.
+    # Rename version N to N.off to unload it, and so to roll back.
+    model_version_policy {{ all {{}} }}
   }}
 }}
 """

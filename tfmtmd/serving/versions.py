@@ -22,6 +22,8 @@ _log = logging.getLogger(__name__)
 # A server ignores whatever is not a number. The name tells its age, since a bucket would not.
 _STAGING = re.compile(r"\.partial-([0-9]+)-[0-9a-f]{32}")
 _ABANDONED_AFTER_SECONDS = 24 * 3600
+_VERSION = re.compile(r"([0-9]+)(\.off)?")
+_MANY_VERSIONS = 5
 
 
 class ExportFolder:
@@ -50,11 +52,21 @@ class ExportFolder:
             for name in names:
                 tf.io.gfile.copy(built / name, _new_file(staged, name))
             self._configure(staging)
-            return self._rename(staged) if isinstance(staged, Path) else self._move(staged, names)
+            version = (
+                self._rename(staged) if isinstance(staged, Path) else self._move(staged, names)
+            )
+        if (count := sum(map(str.isdecimal, self._names()))) > _MANY_VERSIONS:
+            _log.warning(
+                "%s has %d versions, and a server may keep them all in memory. Delete those that "
+                "no client names.",
+                *(self._path, count),
+            )
+        return version
 
     def _configure(self, staging: Place) -> None:
+        url = None if isinstance(self._path, Path) else str(self._path)
         texts = {
-            configs.MODELS_FILE: configs.models(self._model_name),
+            configs.MODELS_FILE: configs.models(self._model_name, url),
             configs.BATCHING_FILE: configs.BATCHING,
         }
         for name, text in texts.items():
@@ -89,7 +101,8 @@ class ExportFolder:
         return version
 
     def _next_version(self) -> Place:
-        numbers = [int(name) for name in self._names() if name.isascii() and name.isdecimal()]
+        """A client may still name a version that was rolled back, so no other gets its number."""
+        numbers = [int(match[1]) for match in map(_VERSION.fullmatch, self._names()) if match]
         return self._path / str(max(numbers, default=0) + 1)
 
     @contextlib.contextmanager
