@@ -95,6 +95,33 @@ def test_spark_gives_the_taggers_spans_and_loads_once_for_each_worker(spark, tag
     assert str(os.getpid()) not in loads
 
 
+def test_spark_gives_other_columns_back_unchanged(spark, tagger):
+    spark.conf.set("spark.sql.session.timeZone", "Europe/Oslo")
+    values = [
+        "timestamp'2025-10-26 00:30:00.000001Z'",
+        "timestamp'9999-12-31 00:00:00'",
+        "timestamp_ntz'2025-03-30 02:30:00'",
+        "date'0001-01-01'",
+        "double('nan')",
+        "0.1F",
+        "1.10",
+        "true",
+        "x'ff00'",
+        "interval '1' year",
+        "array(9007199254740993L, null)",
+        "named_struct('a', map('k', double('nan')), 'b', null::int)",
+    ]
+    frame = spark.range(1).selectExpr(*(f"{x} as c{n}" for n, x in enumerate(values)))
+    given = frame.selectExpr("*", "'北京' as body", "7 as Label")
+    spans = tag_spark(tagger, given, "body", task="ner")
+    assert spans.columns == [*frame.columns, "input_Label", *COLUMNS]
+    assert spans.dtypes[: len(values)] == frame.dtypes
+    shown = f"to_json(struct({', '.join(frame.columns)}, unix_micros(c0) as micros))"
+    assert spans.selectExpr(shown).first()[0] == frame.selectExpr(shown).first()[0]
+    with pytest.raises(UserError, match="'times' holds a timestamp that cannot pass"):
+        tag_spark(tagger, given.selectExpr("body", "array(c0) as times"), "body")
+
+
 def test_spark_names_a_mistake_before_any_work(spark, tagger):
     frame = spark.createDataFrame([(1, "a")], "id long, text string")
     with pytest.raises(UserError, match="'id' is bigint, which is no text"):

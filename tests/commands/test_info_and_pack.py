@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+import tfmtmd
 from tests import support
 from tests.conftest import ROOT
 from tfmtmd import Tagger, UserError, evaluate, info, pack
@@ -64,9 +65,23 @@ def test_a_pack_holds_just_the_model_and_opens_where_a_folder_does(
     dataset = f"--dataset=task=ner,domain=social,test={chinese[1]}"
     assert evaluate.main([f"--model_dir={file}", dataset]) == 0
     assert "ner_social" in capsys.readouterr().out
+    assert evaluate.main([f"--model_dir={file}"]) == 1
+    assert "is a pack, which names no data" in capsys.readouterr().err
 
     zipfile.ZipFile(file).extractall(tmp_path / "unpacked")
     assert described(tmp_path / "unpacked", capsys) == described(trained, capsys)
+
+
+def test_a_model_that_continues_a_pack_keeps_its_lineage(trained, tmp_path, capsys):
+    data = tfmtmd.Dataset(
+        "ner", "news", train=[("去北京", [(1, 3, "LOC")])] * 9, dev=[("去上海", [(1, 3, "LOC")])]
+    )
+    file, folder = packed(trained, tmp_path / "a.zip"), tmp_path / "next"
+    tfmtmd.fit([data], init_from=file, epochs=1, model_dir=folder)
+    own, *earlier = described(folder, capsys)["lineage"]
+    assert earlier == described(trained, capsys)["lineage"]
+    assert own[0]["kind"] == "memory"
+    assert "seg.txt" in (folder / "MODEL_CARD.md").read_text("utf-8")
 
 
 def test_a_pack_replaces_only_a_pack(small_pack, tmp_path, capsys):

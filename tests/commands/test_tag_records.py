@@ -11,6 +11,7 @@ import lzma
 import sys
 import zipfile
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -34,9 +35,9 @@ def table(delimiter, records=RECORDS):
     return text.getvalue()
 
 
-def parquet(columns):
+def parquet(columns, **options):
     file = io.BytesIO()
-    pyarrow.parquet.write_table(columns, file, row_group_size=2)
+    pyarrow.parquet.write_table(columns, file, row_group_size=2, **options)
     return file.getvalue()
 
 
@@ -168,11 +169,44 @@ def test_a_missing_or_null_text_has_no_spans_and_is_counted(run):
 
 def test_quotes_between_tabs_may_be_plain_text(run):
     data = 'id\tt\n1\t"北京" said\n2\t"open\n3\tshut"\n'
-    assert [each["t"] for each in parsed(run(data, "--text_field=t"))] == [
-        '"北京" said',
-        '"open',
-        'shut"',
-    ]
+    output = run(data, "--text_field=t")
+    assert [each["t"] for each in parsed(output)] == ['"北京" said', '"open', 'shut"']
+    assert "line 3: a quote is taken as plain text" in output.err
+
+
+@pytest.mark.parametrize("title", ["", "Sales,,\n\n"])
+def test_a_heading_may_be_wrapped(run, title):
+    [record] = parsed(run(f'{title}"Date\n(UTC)",t,"a\nb"\n1,x,2\n', "--text_field=t"))
+    assert record == {"Date\n(UTC)": "1", "t": "x", "a\nb": "2", "spans": []}
+
+
+def test_a_row_of_data_is_no_header(run):
+    output = run("id,kind,content\n1,title,a\n2,body,b\n3,title,c\n", "--text_field=body", status=1)
+    assert "Choose from: id, kind, content" in output.err
+
+
+def test_what_pandas_leaves_out_of_parquets_columns_is_restored(run, tmp_path):
+    frame = pd.DataFrame({"t": ["a", "b", "c"], "lang": ["zh/CN", None, "zh/CN"]})
+    data = frame.set_index(pd.RangeIndex(10, 16, 2, name="id")).to_parquet()
+    assert [each["id"] for each in parsed(run(data, "--text_field=t"))] == [10, 12, 14]
+    frame.to_parquet(tmp_path / "parts", partition_cols=["lang"], index=False)
+    found = parsed(run("", "--input=parts", "--text_field=t"))
+    assert {each["t"]: each["lang"] for each in found} == {"a": "zh/CN", "b": None, "c": "zh/CN"}
+
+
+def test_parquet_from_hive_and_spark_keeps_its_values(run):
+    columns = {
+        "t": ["北京".encode()],
+        "until": pa.array([datetime.datetime(9999, 12, 31)], pa.timestamp("us")),
+        "since": pa.array([-719528], pa.date32()),
+    }
+    data = parquet(pa.table(columns), use_deprecated_int96_timestamps=True)
+    [record] = parsed(run(data, "--text_field=t"))
+    assert (record["t"], record["until"][:10], record["since"]) == (
+        "北京",
+        "9999-12-31",
+        "0000-01-01",
+    )
 
 
 @pytest.mark.parametrize(
@@ -255,6 +289,12 @@ def test_a_folder_of_records_is_read_as_spark_leaves_it(run, tmp_path):
         (tmp_path / "table" / name).write_bytes(data)
     found = parsed(run("", "--input=table", "--text_field=body"))
     assert [each["id"] for each in found] == ["007", "8", "9"] * 2
+
+    (tmp_path / "table/part-0.pdf").write_bytes(b"%PDF-1.7\n\xff")
+    (tmp_path / "table/part-2").write_text('{"id": "null text"}')
+    output = run("", "--input=table", "--text_field=body", "--skip_bad_records")
+    assert [each["id"] for each in parsed(output)] == [*["007", "8", "9"] * 2, "null text"]
+    assert "part-0.pdf is a PDF" in output.err
 
 
 def workbook():

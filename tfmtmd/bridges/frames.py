@@ -1,7 +1,7 @@
 """Tags a column of a pandas or a Spark data frame, and gives each span a row."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,6 +40,8 @@ def tag_pandas(
         task: As in `Tagger.tag`.
         domain: Likewise.
     """
+    if not hasattr(frame, "columns"):
+        raise TypeError(f"`frame` must be a DataFrame; received {type(frame).__name__}.")
     _check_field(text_field, list(frame.columns))
     texts = frame[text_field].astype(object)
     texts = texts.where(texts.notna(), "").tolist()
@@ -75,28 +77,65 @@ def tag_spark(
     tagger.tag([], task, domain)  # Checks the names here, rather than on every worker.
     shared = frame.sparkSession.sparkContext.broadcast(tagger)
 
-    # pandas would turn integers with gaps into floats, so those cross over as strings.
-    fields = frame.schema.fields
-    plain = frame.toDF(*(f"_{index}" for index in range(len(fields))))
-    inexact = (
-        c
-        for c, f in zip(plain.columns, fields, strict=True)
-        if isinstance(f.dataType, types.IntegralType)
-    )
-    sent = plain.withColumns({column: plain[column].cast("string") for column in inexact})
-    own = plain.columns[frame.columns.index(text_field)]
+    # Plain names cross over, since Spark reads a dot in a name as a path.
+    fields = {f"_{index}": field for index, field in enumerate(frame.schema.fields)}
+    sent = frame.toDF(*fields).select(*(_sent(name, field) for name, field in fields.items()))
+    own = sent.columns[frame.columns.index(text_field)]
     schema = types.StructType([field for field in sent.schema.fields if field.name != own])
     for name, spark_type in zip(SPAN_FIELDS, _SPARK_TYPES, strict=True):
         schema.add(name, spark_type)
     spans = sent.mapInPandas(functools.partial(_tag_batches, shared, own, task, domain), schema)
 
-    names = renamed([name for name in frame.columns if name != text_field], SPAN_FIELDS)
-    restored = (
-        spans[column].cast(field.dataType).alias(names.get(field.name, field.name))
-        for column, field in zip(plain.columns, fields, strict=True)
-        if column != own
-    )
+    del fields[own]
+    kept = [field.name for field in fields.values()]
+    names = renamed(kept, [name for name in kept if name.lower() in SPAN_FIELDS])
+    restored = (_restored(x, f).alias(names.get(f.name, f.name)) for x, f in fields.items())
     return spans.select(*restored, *SPAN_FIELDS)
+
+
+def _sent(name: str, field: Any) -> Any:
+    """Returns a column in a form that pandas leaves as it is.
+
+    pandas would turn integers with gaps into floats and NaN into null, and shift or refuse times.
+    """
+    from pyspark.sql import functions, types
+
+    def as_string(kind: Any) -> Any:
+        if isinstance(kind, types.TimestampType | types.UserDefinedType):
+            raise UserError(
+                f"{field.name!r} holds a {kind.simpleString()} that cannot pass through pandas "
+                "unchanged. Leave it out, and join it to the spans by an id."
+            )
+        return (
+            kind if isinstance(kind, types.BinaryType | types.VariantType) else types.StringType()
+        )
+
+    if isinstance(field.dataType, types.TimestampType):
+        return functions.unix_micros(name).cast("string").alias(name)
+    return functions.col(name).cast(_with_leaves(field.dataType, as_string))
+
+
+def _restored(name: str, field: Any) -> Any:
+    from pyspark.sql import functions, types
+
+    if isinstance(field.dataType, types.TimestampType):
+        return functions.timestamp_micros(functions.col(name).cast("long"))
+    return functions.col(name).cast(_with_leaves(field.dataType, lambda kind: kind))
+
+
+def _with_leaves(kind: Any, change: Callable[[Any], Any]) -> Any:
+    """Rebuilds a type of Spark's with its plain values changed. Any part may then be null."""
+    from pyspark.sql import types
+
+    match kind:
+        case types.ArrayType():
+            return types.ArrayType(_with_leaves(kind.elementType, change))
+        case types.MapType():
+            return types.MapType(kind.keyType, _with_leaves(kind.valueType, change))
+        case types.StructType():
+            parts = ((each.name, _with_leaves(each.dataType, change)) for each in kind.fields)
+            return types.StructType([types.StructField(*part) for part in parts])
+    return change(kind)
 
 
 def _tag_batches(

@@ -8,12 +8,15 @@ import collections
 import csv
 import io
 import itertools
+import logging
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from tfmtmd.errors import UserError
 from tfmtmd.io import compression, decoding, signatures
+
+_log = logging.getLogger(__name__)
 
 LONGEST_TEXT = 50_000_000
 ADVICE = "Save it as UTF-8, or name its encoding with --encoding=NAME."
@@ -105,7 +108,7 @@ class RowReader:
     ) -> None:
         self._groups, self._name, self._delimiter, self._width = groups, name, delimiter, width
         self._spaced = spaced  # Whether a space follows each delimiter.
-        self._pending = collections.deque[Line]()
+        self._pending, self._has_overruled = collections.deque[Line](), False
 
     def __iter__(self) -> Iterator[list[Row | UserError]]:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_TEXT))
@@ -130,6 +133,13 @@ class RowReader:
         except csv.Error as error:
             cells, problem = [], error
         if self._is_whole(line) and (len(cells) != self._width or self._swallows(taken[1:])):
+            if len(cells) == self._width and not self._has_overruled:
+                self._has_overruled = True
+                _log.warning(
+                    "%s, line %d: a quote is taken as plain text, since the lines after it are "
+                    "rows of their own. If they are all one cell, save the table as CSV.",
+                    *(self._name, line.number),
+                )
             cells, problem = plain, None
         elif not problem:
             return next((each.fault for each in taken if each.fault), Row(line.number, cells))

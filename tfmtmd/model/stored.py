@@ -103,6 +103,11 @@ def read_config(model_dir: str | os.PathLike[str]) -> ModelConfig:
 
 
 def _config_in(folder: files.Readable) -> ModelConfig:
+    if isinstance(folder, zipfile.Path) and not (folder / CONFIG_FILE).exists():
+        raise UserError(
+            f"{folder.root.filename} is damaged, or is some other archive. Make a pack by "
+            "`python -m tfmtmd.pack`."
+        )
     if not (folder / CONFIG_FILE).is_file():
         problem = f"has no {CONFIG_FILE}" if folder.is_dir() else "is not a folder"
         raise UserError(

@@ -17,6 +17,7 @@ EXAMPLES = {"char": "李白在长安。", "word": "Ada Lovelace lived in London.
 
 _KINDS = {
     "file": ("your own file {}", "Those of the file, or of what it was made from."),
+    "memory": ("your own examples, given in Python", "Those of what they were made from."),
     "pretrained": ("the pretrained model {}", "See its model card."),
     "model": ("{}", "Its own, and those of its training data."),
     "package": ("the list in the {} package", "The MIT licence."),

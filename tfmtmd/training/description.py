@@ -107,7 +107,9 @@ def _measures(datasets: Description) -> Description:
 def _lineage(run: RunFolder) -> list[list[dict[str, str]] | None] | None:
     """Returns what each run read, the model's own first, and then those that it continued."""
     runs = run.read_lineage()
-    return [list(_sources(each)) if each else None for each in runs] if runs[0] else None
+    with files.reading(run.path / "lineage.json"):
+        found = (_sources(each) if isinstance(each, Settings) else each for each in runs)
+        return [[_source(**x) for x in own] if own else None for own in found] if runs[0] else None
 
 
 def _sources(settings: Settings) -> Iterator[dict[str, str]]:
@@ -116,7 +118,8 @@ def _sources(settings: Settings) -> Iterator[dict[str, str]]:
             yield _source(spec.name, "builder", spec.tfds)
         for split in ("train", "dev", "test"):
             if path := getattr(spec, split):
-                yield _source(f"{spec.name}, {split}", "file", _last(str(path)))
+                kind = "memory" if re.fullmatch(r"<\d+ in memory>", str(path)) else "file"
+                yield _source(f"{spec.name}, {split}", kind, _last(str(path)))
         if spec.unlabelled:
             use = "labelled by the teacher" if settings.data.teacher else "self-training"
             yield _source(f"{spec.name}, {use}", "file", _last(str(spec.unlabelled)))

@@ -41,6 +41,8 @@ class Evaluator:
             corpora = [
                 open_corpus(s, manual_dir, data_dir) for s in {s.name: s for s in specs}.values()
             ]
+        elif self._folder.path.is_file():
+            raise UserError(f"{self._folder.path} is a pack, which names no data. Give --dataset.")
         else:
             run = self._folder.read_settings().data
             places = (manual_dir or run.manual_dir, data_dir or run.data_dir)

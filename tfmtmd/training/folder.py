@@ -30,7 +30,7 @@ _RESULTS = (_METRICS, CONFIG_FILE, WEIGHTS_FILE, CHECKPOINT_FILE, _HISTORY)
 _DATASET_SETTINGS = ("task", "domain", "lr", "sample")
 
 Arrays = dict[str, np.ndarray]
-Lineage = list[Settings | None]
+Lineage = list[Settings | list[dict[str, str]] | None]
 """The settings of some runs, the latest first. None stands for runs that left no record."""
 
 
@@ -115,7 +115,8 @@ class RunFolder:
         files.write_json(self.path / WORDS_FILE, words, indent=None)
         files.write_json(self.path / _SIZES, sizes)
         if earlier:
-            files.write_json(self.path / _LINEAGE, [each and each.to_json() for each in earlier])
+            runs = [each.to_json() if isinstance(each, Settings) else each for each in earlier]
+            files.write_json(self.path / _LINEAGE, runs)
         else:  # An overwritten run may have left one.
             (self.path / _LINEAGE).unlink(missing_ok=True)
 
@@ -127,7 +128,7 @@ class RunFolder:
             return {name: int(size) for name, size in files.read_json(self.path / _SIZES).items()}
 
     def read_lineage(self) -> Lineage:
-        """Returns the folder's own run and those before it."""
+        """Returns the folder's own run and those before it. A pack's are only their sources."""
         if not self._has(_RUN):
             return [None]
         own = self.read_settings()
@@ -137,7 +138,7 @@ class RunFolder:
             return [own, None]
         with files.reading(self.path / _LINEAGE):
             earlier = files.read_json(self.path / _LINEAGE)
-            return [own, *(each and Settings.from_json(each) for each in earlier)]
+            return [own, *(Settings.from_json(x) if isinstance(x, dict) else x for x in earlier)]
 
     def write_checkpoint(self, checkpoint: Checkpoint) -> None:
         epochs = [dataclasses.asdict(epoch) for epoch in checkpoint.epochs]

@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import sys
+import urllib.parse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -23,6 +24,7 @@ STDIN = "-"
 
 _RECORDS_BY_NAME = re.compile(r"\.(csv|tsv|jsonl?|ndjson|parquet)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _OBJECT = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _RECORDS_WITHOUT_FIELD = 1000  # So many at a file's start show that the field's name is wrong.
 
 
@@ -41,7 +43,7 @@ class DocumentReader:
     """
 
     def __init__(self, inputs: Sequence[str], field: str | None, encoding: str | None) -> None:
-        self._field, self._encoding = field, encoding
+        self._field, self._encoding, self._has_seen_field = field, encoding, False
         decoding.choose_encoding(b"", encoding)
         self._files = [file for name in inputs for file in self._find(name, len(inputs) > 1)]
         self.has_folders = any(file.inner for file in self._files)
@@ -59,7 +61,12 @@ class DocumentReader:
                 yield from chunks(documents, records.size_of)
             else:
                 for file in files:
-                    yield from self._streamed(file, numbers, progress)
+                    try:
+                        yield from _with_partition(self._streamed(file, numbers, progress), file)
+                    except UserError as error:
+                        if not in_folder:
+                            raise
+                        yield [error]
 
     def _find(self, name: str, has_others: bool) -> list[_File]:
         if name == STDIN:
@@ -109,7 +116,7 @@ class DocumentReader:
             encoding = decoding.choose_encoding(head, self._encoding)
             groups = streams.line_groups(content, name, encoding, ends_at_cr=bool(field))
             if field:
-                yield from _checked(records.read_records(groups, name, field), name, field)
+                yield from self._checked(records.read_records(groups, name, field), name, field)
             else:
                 yield from _plain_lines(groups, name, numbers)
 
@@ -120,8 +127,38 @@ class DocumentReader:
             raise UserError(f"{name} is a Parquet file. Name its column of text with --text_field.")
         if not stream.seekable():
             raise UserError(f"{name} is a pipe, and Parquet is read from its end. Give the file.")
+        from tfmtmd.corpus.documents.parquet import read_parquet
+
         left = stream.seek(0, os.SEEK_END) - read
-        return records.read_parquet(stream, name, self._field, lambda share: progress(share * left))
+        return read_parquet(stream, name, self._field, lambda share: progress(share * left))
+
+    def _checked(self, groups: Iterator[Group], name: str, field: str) -> Iterator[Group]:
+        """Holds the first records back until one shows that the field's name is right."""
+        held: Group = []
+        known: dict[str, object] = {}
+        while not self._has_seen_field and len(held) < _RECORDS_WITHOUT_FIELD:
+            if (group := next(groups, None)) is None:
+                break
+            held += group
+            for each in group:
+                known |= (each.fields or {}) if isinstance(each, Document) else {}
+            self._has_seen_field = field in known
+        if known and field not in known and not any(isinstance(each, UserError) for each in held):
+            raise records.no_such_field(name, field, known)
+        yield from itertools.chain([held] if held else [], groups)
+
+
+def _with_partition(groups: Iterator[Group], file: _File) -> Iterator[Group]:
+    """Spark and pandas move the columns that they partition by into folders such as `lang=en`."""
+    pairs = (urllib.parse.unquote(part).partition("=") for part in file.inner.split("/")[:-1])
+    moved = {key: None if value == _NULL_PARTITION else value for key, mark, value in pairs if mark}
+
+    def restored(each: Document | UserError) -> Document | UserError:
+        if isinstance(each, UserError):
+            return each
+        return each._replace(fields=moved | (each.fields or {}), raw="")
+
+    return (list(map(restored, group)) for group in groups) if moved else groups
 
 
 def _walk(
@@ -182,19 +219,3 @@ def _warn_of_records(name: str, reading: str) -> None:
         "with --text_field.",
         *(name, reading),
     )
-
-
-def _checked(groups: Iterator[Group], name: str, field: str) -> Iterator[Group]:
-    """Holds the first records back until one shows that the field's name is right."""
-    held: Group = []
-    known: dict[str, object] = {}
-    for group in groups:
-        held += group
-        for each in group:
-            known |= (each.fields or {}) if isinstance(each, Document) else {}
-        if field in known or len(held) >= _RECORDS_WITHOUT_FIELD:
-            break
-    if known and field not in known and not any(isinstance(each, UserError) for each in held):
-        raise records.no_such_field(name, field, known)
-    yield held
-    yield from groups

@@ -1,10 +1,8 @@
-"""Streams records that hold a text in one field: JSON Lines, CSV, TSV or Parquet."""
+"""Streams records that hold a text in one field: JSON Lines, CSV or TSV."""
 
-import base64
 import collections
 import csv
 import decimal
-import io
 import itertools
 import json
 import logging
@@ -15,14 +13,13 @@ from typing import Any, NamedTuple
 
 from tfmtmd import errors
 from tfmtmd.errors import UserError
-from tfmtmd.io import compression, records
+from tfmtmd.io import records
 from tfmtmd.io.streams import Line, Row, RowReader
 from tfmtmd.text.units import chunks
 
 _log = logging.getLogger(__name__)
 
 _STARTS_JSON = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|\}|$))')
-_ROWS_PER_READ = 1024
 
 
 class Document(NamedTuple):
@@ -80,50 +77,7 @@ def _has_bad_first_line(head: Sequence[Line], field: str) -> bool:
     return any(line.text.startswith('{"') for line in head[:3]) and not _header(head, field)
 
 
-def read_parquet(
-    file: io.BufferedIOBase, name: str, field: str, progress: compression.Progress
-) -> Iterator[Group]:
-    """Reports its `progress` as a share of the rows."""
-    import pyarrow as pa
-    import pyarrow.parquet
-
-    try:
-        table, done = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20), 0
-        if field not in (names := table.schema_arrow.names):
-            raise no_such_field(name, field, names)
-        for batch in table.iter_batches(_ROWS_PER_READ, use_threads=False):
-            columns = zip(*map(_values, batch.columns), strict=True)
-            rows = enumerate((dict(zip(names, row, strict=True)) for row in columns), done + 1)
-            yield [_document(f"{name}, row {n}", n, fields, field) for n, fields in rows]
-            done += len(batch)
-            progress(len(batch) / table.metadata.num_rows)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise UserError(f"{name} is not a whole Parquet file ({error}). Write it again.") from None
-
-
-def _values(column: Any) -> list[Any]:
-    """Gives dates and decimals as Arrow spells them, and all else as JSON can hold it."""
-    import pyarrow as pa
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return list(map(plain, value))
-        if isinstance(value, dict):
-            return {key: plain(item) for key, item in value.items()}
-        if isinstance(value, bytes):
-            return base64.b64encode(value).decode()
-        if isinstance(value, float) and not math.isfinite(value):
-            return None if math.isnan(value) else str(value)
-        return value if isinstance(value, str | int | float | None) else str(value)
-
-    kind = column.type
-    if pa.types.is_timestamp(kind) or pa.types.is_time(kind) or pa.types.is_decimal(kind):
-        return column.cast(pa.string()).to_pylist()
-    is_plain = pa.types.is_string(kind) or pa.types.is_integer(kind)
-    return column.to_pylist() if is_plain else list(map(plain, column.to_pylist()))
-
-
-def _document(
+def document_of(
     place: str, line: int, fields: dict[str, Any], field: str, raw: str = ""
 ) -> Document | UserError:
     text = fields.get(field)
@@ -147,7 +101,7 @@ def _json_line(line: Line, name: str, field: str) -> Document | UserError:
         return UserError(
             f"{place}: {raw[:60]!r} is not a JSON object{cause}. Write a whole one on each line."
         )
-    return _document(place, line.number, fields, field, raw)
+    return document_of(place, line.number, fields, field, raw)
 
 
 def _laid_out(lines: Iterable[Line], name: str, field: str) -> Iterator[Group]:
@@ -158,7 +112,7 @@ def _laid_out(lines: Iterable[Line], name: str, field: str) -> Iterator[Group]:
             raise line.fault
         texts.append(line.text.rstrip("\r\n"))
     found = records.json_objects(texts, name, parse_float=_exact)
-    documents = (_document(f"{name}, {place}", n, fields, field) for n, place, fields in found)
+    documents = (document_of(f"{name}, {place}", n, fields, field) for n, place, fields in found)
     yield from chunks(documents, size_of)
 
 
@@ -166,29 +120,36 @@ def size_of(document: Document | UserError) -> int:
     return len(document.text or "") if isinstance(document, Document) else 0
 
 
+class _Header(NamedTuple):
+    """A table's header, which is on the lines from `first` up to `end`."""
+
+    first: int
+    end: int
+    delimiter: str
+    names: list[str]
+
+
 def _table(
     head: list[Line], groups: Iterator[list[Line]], name: str, field: str
 ) -> Iterator[Group]:
-    while not (found := _header(head, field)) and len(head) < records.LINES_BEFORE_HEADER:
+    while not (header := _header(head, field)) and len(head) < records.LINES_BEFORE_HEADER:
         if (group := next(groups, None)) is None:
             break
         head += group
-    if not found:
-        lines = (line for line in head[: records.LINES_BEFORE_HEADER] if line.text.strip())
-        widest = max((cells for line in lines for _, cells in _cuts(line.text)), key=len)
-        first = next(line for line in head if line.text.strip())
-        own = max((cells for _, cells in _cuts(first.text)), key=len)
-        raise first.fault or no_such_field(name, field, own if len(own) > 1 else widest)
-    index, delimiter, header = found
-    if fault := head[index].fault:
+    if not header:
+        lines = [line for line in head[: records.LINES_BEFORE_HEADER] if line.text.strip()]
+        rows = [max((cells for _, cells in _cuts(line.text)), key=len) for line in lines]
+        known = rows[0] if len(rows[0]) > 1 else max(rows, key=len)
+        raise lines[0].fault or no_such_field(name, field, known)
+    first, end, delimiter, names = header
+    for fault in filter(None, (line.fault for line in head[first:end])):
         raise fault
-    above = (line.text.strip(f'\r\n "{records.DELIMITERS}') for line in head[:index])
+    above = (line.text.strip(f'\r\n "{records.DELIMITERS}') for line in head[:first])
     if titles := sum(text not in ("", "sep=") for text in above):
         _log.warning("%s: %d line(s) above the header are left out.", name, titles)
-    spaced = delimiter != "\t" and f"{delimiter} " in head[index].text
-    spaced = spaced and head[index].text.count(f"{delimiter} ") == len(header) - 1
-    rest = itertools.chain([head[index + 1 :]], groups)
-    yield from _rows(RowReader(rest, name, delimiter, len(header), spaced), header, name, field)
+    spaced = delimiter != "\t" and 0 < head[first].text.count(f"{delimiter} ") == len(names) - 1
+    rest = itertools.chain([head[end:]], groups)
+    yield from _rows(RowReader(rest, name, delimiter, len(names), spaced), names, name, field)
 
 
 def _rows(reader: RowReader, header: list[str], name: str, field: str) -> Iterator[Group]:
@@ -225,18 +186,26 @@ def _rows(reader: RowReader, header: list[str], name: str, field: str) -> Iterat
         yield [document(row) if isinstance(row, Row) else row for row in kept]
 
 
-def _header(lines: Sequence[Line], field: str) -> tuple[int, str, list[str]] | None:
-    """Finds the first line that names the field, and the delimiter that gives it the most cells."""
-    for index, line in enumerate(lines[: records.LINES_BEFORE_HEADER]):
-        if cuts := [(delimiter, cells) for delimiter, cells in _cuts(line.text) if field in cells]:
-            return index, *max(cuts, key=lambda cut: len(cut[1]))
+def _header(lines: Sequence[Line], field: str) -> _Header | None:
+    """Finds the first row that names the field, unless one above it is as full, and so no title."""
+    texts = [line.text for line in lines[: records.LINES_BEFORE_HEADER]]
+    for first in range(len(texts)):
+        quotes = itertools.accumulate(text.count('"') for text in texts[first:])
+        end = next((end for end, count in enumerate(quotes, first + 1) if not count % 2), first + 1)
+        if cuts := [cut for cut in _cuts(*texts[first:end]) if field in cut[1]]:
+            delimiter, names = max(cuts, key=lambda cut: len(cut[1]))
+            above = (dict(_cuts(text))[delimiter] for text in texts[:first])
+            is_data = any(sum(map(bool, cells)) >= sum(map(bool, names)) > 1 for cells in above)
+            return None if is_data else _Header(first, end, delimiter, names)
     return None
 
 
-def _cuts(line: str) -> Iterator[tuple[str, list[str]]]:
+def _cuts(*lines: str) -> Iterator[tuple[str, list[str]]]:
+    """Yields the first row of some lines by each delimiter."""
+    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
     for delimiter in records.DELIMITERS:
-        (cells,) = csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True)
-        yield delimiter, [cell.strip() for cell in cells]
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        yield delimiter, [cell.strip() for cell in next(rows)]
 
 
 def _distinct(header: list[str], name: str, field: str) -> list[str]:

@@ -17,6 +17,7 @@ from tfmtmd.model.settings import ModelSettings
 from tfmtmd.model.stored import CONFIG_FILE, WEIGHTS_FILE, StoredModel, opened
 from tfmtmd.text.rules import parse_folds
 from tfmtmd.training.continuing.domains import hidden_dim_for, projection_for
+from tfmtmd.training.description import read_records
 from tfmtmd.training.folder import Lineage, RunFolder
 from tfmtmd.training.settings import Settings
 
@@ -54,7 +55,8 @@ class Origin:
             fingerprint = stored.fingerprint(folder, model)
         except UserError as error:
             raise UserError(f"--init_from: {error}") from None
-        run = RunFolder(folder)
+        if (run := RunFolder(folder)).path.is_file():
+            return cls(model, fingerprint, read_records(folder)["lineage"] or [None], {})
         try:
             return cls(model, fingerprint, run.read_lineage(), stored.read_words(run.path))
         except UserError as error:
@@ -66,7 +68,8 @@ class Origin:
         config, run = self.model.config, self.lineage[0]
         # A model of one domain has no projection yet, and a mask would make it larger and slower.
         projection = "none" if config.projection == "none" else "linear"
-        frozen = {k: v for k, v in (run.values() if run else {}).items() if k.startswith("freeze_")}
+        values = run.values() if isinstance(run, Settings) else {}
+        frozen = {name: value for name, value in values.items() if name.startswith("freeze_")}
         return {"projection": projection, "window": config.rules.window} | self.fixed() | frozen
 
     def fixed(self) -> dict[str, Any]:
