@@ -52,4 +52,6 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	mkdir -p .mypy_cache/named && ln -sfn ../../datasets .mypy_cache/named/tfmtmd_datasets
+	$(BIN)/mypy .mypy_cache/named/tfmtmd_datasets
 	$(BIN)/lint-imports --no-logo

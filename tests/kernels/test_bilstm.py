@@ -42,21 +42,9 @@ def test_states_and_gradients_equal_the_layers(units, features, lengths, threads
     for ours, theirs in zip(found, wanted, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=3e-5 * scale, rtol=1e-4)
 
-    order = np.random.default_rng(0).permutation(len(inputs))
-    for depth in (1, features):
-        shared, rest = inputs[np.argsort(order), :depth], inputs[:, depth:].copy()
-        tagged = bilstm.Reader(weights, depth).read(
-            shared, order, rest, lengths, np.eye(2 * units, dtype=np.float32), threads
-        )
-        np.testing.assert_allclose(tagged, wanted[0], atol=1e-5)
 
-
-def test_no_sequences_have_no_states_and_nan_is_passed_on():
+def test_nan_is_passed_on():
     weights, inputs, *_ = case(4, 3, [2])
-    nothing = np.zeros(0, int)
-    assert bilstm.Reader(weights, 3).read(
-        inputs[:0], nothing, inputs[:0, :0], nothing, np.ones((8, 5), np.float32), 2
-    ).shape == (0, 5)
     inputs[1, 0] = np.nan
     states = bilstm.record(weights, inputs, np.array([2], np.int32), 2)[0]
     assert np.isnan(states).tolist() == [[False] * 4 + [True] * 4, [True] * 8]

@@ -7,7 +7,7 @@ from tfmtmd.kernels import gemm, simd
 @pytest.mark.parametrize("dim", [1, 8, 50])
 def test_padded_rows_are_aligned_whole_blocks(dim):
     table = simd.padded(np.ones((3, dim)))
-    assert table.ctypes.data % 64 == table.shape[1] % simd.LANES == 0
+    assert table.ctypes.data % 64 == table.shape[1] % simd.ROW_LANES == 0
     assert table.sum() == table[:, :dim].sum() == 3 * dim
 
 

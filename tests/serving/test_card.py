@@ -39,7 +39,7 @@ def test_terms_come_from_the_builders_and_other_resources_are_named(tmp_path):
         "| For non-commercial use only. |",
         "| `unheard_of` | See its TFDS builder. |",
         "| vectors | your own file `chars.vec` |",
-        "| word list | the list in the jieba package |",
+        "| word list | the list in the `jieba` package |",
         r"`a\|b.txt`",
     ):
         assert part in card

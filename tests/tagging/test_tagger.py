@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests import support
-from tfmtmd import TaggedSpan, UserError
+from tfmtmd import TaggedSpan, Tagger, UserError
 from tfmtmd.tagging.network import Network
 from tfmtmd.text import units
 from tfmtmd.text.schemes import Scheme, tags_to_spans
@@ -149,3 +149,17 @@ def test_threads_may_share_a_tagger_and_chunks_keep_the_order(tagger, monkeypatc
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         for tagged in pool.map(tagger.tag, [texts] * 8):
             assert [places(spans) for spans in tagged] == whole
+
+
+@pytest.mark.parametrize("unit", ["char", "word"])
+def test_int8_finds_nearly_the_same(tmp_path, unit):
+    support.random_model(unit, rich=True).save(tmp_path)
+    rough = pickle.loads(pickle.dumps(Tagger.load(tmp_path, precision="int8")))
+    one, other = (
+        {(n, s.task, s.start, s.end, s.label): s.score for n, row in enumerate(rows) for s in row}
+        for rows in (
+            each.tag(support.random_texts(60, 60)) for each in (Tagger.load(tmp_path), rough)
+        )
+    )
+    assert len(both := one.keys() & other.keys()) > 0.97 * len(one)
+    assert 0 < np.mean([abs(one[key] - other[key]) for key in both]) < 0.01

@@ -1,5 +1,7 @@
 """Runs in a bucket, for which TensorFlow's file system in memory stands in."""
 
+import dataclasses
+
 import pytest
 import tensorflow as tf
 
@@ -31,7 +33,8 @@ def test_a_bucket_holds_the_data_and_a_run_that_a_later_start_takes_over(
     folder = RunFolder(run)
 
     def start_again(reporter):
-        folder.claim(folder.read_settings(), folder.read_fingerprints(), overwrite=False)
+        settings = dataclasses.replace(folder.read_settings(), given=frozenset())
+        folder.claim(settings, folder.read_fingerprints(), overwrite=False)
 
     with monkeypatch.context() as patch:
         patch.setattr(loop.Reporter, "show_epoch", start_again)

@@ -28,9 +28,9 @@ def test_a_run_outlives_a_full_disk_and_an_interrupt(chinese, tmp_path, monkeypa
     flags += ["--epochs=3", "--crf=native", f"--model_dir={tmp_path}"]
     full_in_tensorflow = tf.errors.ResourceExhaustedError(None, None, f"events; {FULL}")
     for module, name, call, error, status, message in [
-        (os, "fsync", 8, OSError(errno.ENOSPC, FULL), 1, f"checkpoint.npz: {FULL}. Make room"),
+        (os, "fsync", 9, OSError(errno.ENOSPC, FULL), 1, f"checkpoint.npz: {FULL}. Make room"),
         (tf.summary, "scalar", 1, full_in_tensorflow, 1, f"tensorboard: {FULL}. Make room"),
-        (os, "fsync", 4, KeyboardInterrupt(), 130, "Interrupted."),
+        (os, "fsync", 5, KeyboardInterrupt(), 130, "Interrupted."),
     ]:
         with monkeypatch.context() as patch:
             fail_at(patch, module, name, call, error)

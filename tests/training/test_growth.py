@@ -123,7 +123,10 @@ def test_a_model_of_one_domain_takes_any_projection(grow, old, projection, state
 
 def test_a_new_domain_copies_the_one_with_most_of_its_tasks(grow, old):
     _, new = grow(old, dataset("ner", "law"), dataset("seg", "law", "org"))
-    assert_alike(new, old, "ner", "law", "news")
+    # seg has ceased to tile, so spans may now start on any mark.
+    rules = dataclasses.replace(old.config.rules, punctuation="")
+    unbound = dataclasses.replace(old, config=dataclasses.replace(old.config, rules=rules))
+    assert_alike(new, unbound, "ner", "law", "news")
 
 
 def test_a_task_that_changes_its_default_domain_is_named(grow, old, caplog):

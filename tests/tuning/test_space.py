@@ -86,6 +86,7 @@ def test_every_training_flag_can_be_named_unless_it_decides_the_data():
         "teacher_budget",
         "monitor",
         "unseen_dev",
+        "breaks",
     }
     for name in Settings.fields().keys() - fixed:
         assert kind_of(BASE, name) in (bool, int, float, str)

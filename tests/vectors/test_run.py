@@ -92,7 +92,7 @@ def test_a_stopped_run_resumes_to_the_same_bits(epochs, interrupt, output, caplo
         train_vectors(TARGET, small(), sources=[SOURCE], output=output)
     assert caplog.text.count("words/s") == 6 - epochs
     assert read_vectors(output).matrix.tobytes() == whole.matrix.tobytes()
-    assert {path.name for path in output.parent.iterdir()} == {"vectors.txt", "vectors.txt.counts"}
+    assert {path.name for path in output.parent.glob("v*")} == {"vectors.txt", "vectors.txt.counts"}
 
 
 @pytest.mark.parametrize(

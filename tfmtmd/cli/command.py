@@ -96,8 +96,11 @@ def require(values: flags.FlagValues, *names: str) -> None:
 
 def define_precision(values: flags.FlagValues) -> None:
     """Defines the flag of the commands that tag."""
-    text = "What a transformer multiplies in; auto is bfloat16 where the processor has it."
-    flags.DEFINE_enum("precision", "auto", ["auto", "float32"], text, values)
+    text = (
+        "What the encoder multiplies in. auto is float32, or for a transformer bfloat16 where the "
+        "processor has it. int8 makes a BiLSTM faster, and moves its probabilities a little."
+    )
+    flags.DEFINE_enum("precision", "auto", ["auto", "float32", "int8"], text, values)
 
 
 def start_tensorflow() -> None:

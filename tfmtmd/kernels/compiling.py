@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import codegen
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -23,6 +24,12 @@ def compiled(function: _Function) -> _Function:
         return numba.njit(function, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:  # Neither place is writable.
         return numba.njit(function, nogil=True, error_model="numpy")
+
+
+def has_feature(name: str) -> bool:
+    """Tells whether the processor that Numba compiles for has a feature, by LLVM's name for it."""
+    named = numba.config.CPU_FEATURES
+    return f"+{name}" in (codegen.get_host_cpu_features() if named is None else named).split(",")
 
 
 def inlined(function: _Function) -> _Function:

@@ -1,20 +1,23 @@
 """GEMM for a few rows at a time, against weights that are packed once for many calls.
 
-BLAS packs the weights anew for every call, which in a recurrence is every step.
+BLAS packs the weights anew for every call, which in a recurrence is every step. The matrices hold
+floats, or else the pairs of words of `integers`, whose sums have 32 bits.
 """
 
 import numpy as np
 
 from tfmtmd.kernels.compiling import compiled, inlined
-from tfmtmd.kernels.simd import aligned, load, store
+from tfmtmd.kernels.integers import multiply_add
+from tfmtmd.kernels.simd import LANES, aligned, load, store
 
-PANEL = 16
-"""Columns in a panel. Six rows of that many sums fill the registers of an AVX2 processor."""
+PANEL = 2 * LANES
+"""Columns in a panel. Six rows of that many sums keep the multipliers busy, and fit registers."""
 
 SPARE_ROWS = 3
 """How many rows past the last one `add_product` may read and write."""
 
 _ROWS_PER_OUTER = 128
+_SPARES_REGISTERS = LANES > 8  # For six rows of words. AVX2 has half as many.
 
 
 def pack(matrix: np.ndarray, at_least: int = 0) -> np.ndarray:
@@ -45,7 +48,7 @@ def add_product(
     On an odd `turn` the panels go last to first. A caller that counts its turns thus starts each
     product with those that are still in the cache.
     """
-    count = sums.shape[1] // PANEL
+    count, may_be_tall = sums.shape[1] // PANEL, left.itemsize == 4 or _SPARES_REGISTERS
     done = count - count % 4 if rows == 1 else 0
     for panel in range(0, done, 4):
         _add_row(left, panels, depth, sums, done - 4 - panel if turn % 2 else panel)
@@ -53,7 +56,7 @@ def add_product(
         panel, row = count - 1 + done - place if turn % 2 else place, 0
         while row < rows:
             # Fewer than four rows take as long as four, so seven or eight go as two fours.
-            if rows - row > 8 or 4 < rows - row <= 6:
+            if may_be_tall and (rows - row > 8 or 4 < rows - row <= 6):
                 row += _add_tile(left, panels, depth, sums, row, panel, True)
             else:
                 row += _add_tile(left, panels, depth, sums, row, panel, False)
@@ -79,13 +82,13 @@ def _add_tile(
         e, f = load(sums, row + 4, column, PANEL), load(sums, row + 5, column, PANEL)
     for k in range(depth):
         weights = load(panels, top + k, 0, PANEL)
-        a = a + _at(left, row, k) * weights
-        b = b + _at(left, row + 1, k) * weights
-        c = c + _at(left, row + 2, k) * weights
-        d = d + _at(left, row + 3, k) * weights
+        a = multiply_add(a, left, row, k, weights)
+        b = multiply_add(b, left, row + 1, k, weights)
+        c = multiply_add(c, left, row + 2, k, weights)
+        d = multiply_add(d, left, row + 3, k, weights)
         if tall:
-            e = e + _at(left, row + 4, k) * weights
-            f = f + _at(left, row + 5, k) * weights
+            e = multiply_add(e, left, row + 4, k, weights)
+            f = multiply_add(f, left, row + 5, k, weights)
     store(sums, row, column, a)
     store(sums, row + 1, column, b)
     store(sums, row + 2, column, c)
@@ -105,11 +108,10 @@ def _add_row(
     a, b = load(sums, 0, column, PANEL), load(sums, 0, column + PANEL, PANEL)
     c, d = load(sums, 0, column + 2 * PANEL, PANEL), load(sums, 0, column + 3 * PANEL, PANEL)
     for k in range(depth):
-        value = _at(left, 0, k)
-        a = a + value * load(panels, top + k, 0, PANEL)
-        b = b + value * load(panels, top + depth + k, 0, PANEL)
-        c = c + value * load(panels, top + 2 * depth + k, 0, PANEL)
-        d = d + value * load(panels, top + 3 * depth + k, 0, PANEL)
+        a = multiply_add(a, left, 0, k, load(panels, top + k, 0, PANEL))
+        b = multiply_add(b, left, 0, k, load(panels, top + depth + k, 0, PANEL))
+        c = multiply_add(c, left, 0, k, load(panels, top + 2 * depth + k, 0, PANEL))
+        d = multiply_add(d, left, 0, k, load(panels, top + 3 * depth + k, 0, PANEL))
     store(sums, 0, column, a)
     store(sums, 0, column + PANEL, b)
     store(sums, 0, column + 2 * PANEL, c)

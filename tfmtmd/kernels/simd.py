@@ -1,7 +1,7 @@
-"""SIMD values for compiled code: runs of floats that are held in vector registers.
+"""SIMD values for compiled code: runs of numbers that are held in vector registers.
 
 Numba's own loops test lengths and overlap before each pass, which for 50 dimensions costs more than
-the arithmetic, and keep no sum in a register from one pass to the next. A `_Block` has its length
+the arithmetic, and keep no sum in a register from one pass to the next. A `Block` has its length
 in its type, so arithmetic on blocks and numbers becomes straight vector instructions. LLVM fits
 them to whatever processor it runs on.
 """
@@ -17,12 +17,18 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike
 
-LANES = 8
-"""Floats in an AVX2 register. A `padded` row is a whole number of these."""
+from tfmtmd.kernels.compiling import has_feature
+
+LANES = 16 if has_feature("avx512f") else 8
+"""Floats in a register of this processor, or in two of NEON's."""
+
+ROW_LANES = 8
+"""A `padded` row is a whole number of these on any processor, since checkpoints hold such rows."""
 
 Width = tuple[int, ...]
-"""An entry for every `LANES` floats of a row: Numba compiles anew for each length of a tuple."""
+"""An entry for every `ROW_LANES` floats of a row: Numba compiles anew for each tuple's length."""
 
 _CACHE_LINE = 64
 _INT = ir.IntType(32)
@@ -30,10 +36,10 @@ _FUSE = ("contract",)
 _ANY_ORDER = ("contract", "reassoc")
 
 
-def aligned(*shape: int) -> np.ndarray:
-    """Returns an empty float32 array that starts a cache line, which TensorFlow takes uncopied."""
+def aligned(*shape: int, dtype: DTypeLike = np.float32) -> np.ndarray:
+    """Returns an empty array that starts a cache line, which TensorFlow takes uncopied."""
     size = math.prod(shape)
-    memory = np.empty(size + _CACHE_LINE, np.float32)
+    memory = np.empty(size + _CACHE_LINE, dtype)
     start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
     return memory[start : start + size].reshape(shape)
 
@@ -41,38 +47,40 @@ def aligned(*shape: int) -> np.ndarray:
 def padded(matrix: np.ndarray) -> np.ndarray:
     """Returns an aligned copy, padded with zeros so that `load` can take whole rows."""
     height, dim = matrix.shape
-    table = aligned(height, dim + -dim % LANES)
+    table = aligned(height, dim + -dim % ROW_LANES)
     table[:, :dim], table[:, dim:] = matrix, 0
     return table
 
 
 def width_of(table: np.ndarray) -> Width:
-    return (0,) * (table.shape[1] // LANES)
+    return (0,) * (table.shape[1] // ROW_LANES)
 
 
-class _Block(types.Type):
-    """`count` LLVM vectors of `lanes` floats."""
+class Block(types.Type):
+    """`count` LLVM vectors of `lanes` floats, or of integers where `kind` is one."""
 
-    def __init__(self, lanes: int, count: int) -> None:
-        self.layout = ir.ArrayType(ir.VectorType(ir.FloatType(), lanes), count)
-        super().__init__(f"Block{count}x{lanes}")
+    def __init__(self, lanes: int, count: int, kind: Any = types.float32) -> None:
+        number = ir.FloatType() if kind == types.float32 else ir.IntType(kind.bitwidth)
+        self.layout = ir.ArrayType(ir.VectorType(number, lanes), count)
+        super().__init__(f"Block{count}x{lanes}x{kind}")
 
 
-@register_model(_Block)
+@register_model(Block)
 class _BlockModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, block: _Block) -> None:
+    def __init__(self, manager: Any, block: Block) -> None:
         super().__init__(manager, block, block.layout)
 
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, table: Any, row: Any, column: Any, size: Any) -> Any:
-    """Returns the floats from `table[row, column]` on. `size` is a constant, or a `Width`."""
+    """Returns the numbers from `table[row, column]` on. `size` is a constant, or a `Width`."""
     is_width = isinstance(size, types.BaseTuple)
-    block = _Block(LANES, len(size)) if is_width else _Block(size.literal_value, 1)
+    lanes, count = (ROW_LANES, len(size)) if is_width else (size.literal_value, 1)
+    block = Block(lanes, count, table.dtype)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        places = _places(context, builder, table, args, block)
-        return cgutils.pack_array(builder, [builder.load(place, align=4) for place in places])
+        pointers = places(context, builder, table, args, block)
+        return cgutils.pack_array(builder, [builder.load(place, align=4) for place in pointers])
 
     return block(table, types.intp, types.intp, size), build
 
@@ -82,9 +90,9 @@ def store(_: Any, table: Any, row: Any, column: Any, block: Any) -> Any:
     """Writes a block into a row, from `column` on."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        places = _places(context, builder, table, args, block)
-        for place, vector in zip(places, _vectors(builder, args[3], block), strict=True):
-            builder.store(vector, place, align=4)
+        pointers = places(context, builder, table, args, block)
+        for place, vector in zip(pointers, vectors(builder, args[3], block), strict=True):
+            builder.store(vector, place, align=1)
 
     return types.none(table, types.intp, types.intp, block), build
 
@@ -99,8 +107,8 @@ def prefetch(_: Any, table: Any, row: Any, size: Any, for_writing: Any) -> Any:
         hints = _INT(writes), _INT(2 + writes), _INT(1)  # Access, locality, data cache.
         start, step = size.type(0), size.type(_CACHE_LINE // 4)
         with cgutils.for_range_slice(builder, start, size, step) as (column, _):
-            (place,) = _places(context, builder, table, (array, row, column), _Block(1, 1))
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, *hints)
+            (place,) = places(context, builder, table, (array, row, column), Block(1, 1))
+            call(builder, "llvm.prefetch.p0", ir.VoidType(), place, *hints)
 
     return types.none(table, types.intp, types.intp, for_writing), build
 
@@ -109,15 +117,15 @@ def prefetch(_: Any, table: Any, row: Any, size: Any, for_writing: Any) -> Any:
 def dot(_: Any, left: Any, right: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         multiply = functools.partial(builder.fmul, flags=_ANY_ORDER)
-        products = list(map(multiply, *(_vectors(builder, arg, left) for arg in args)))
+        products = list(map(multiply, *(vectors(builder, arg, left) for arg in args)))
         sums = functools.reduce(functools.partial(builder.fadd, flags=_ANY_ORDER), products)
         name = f"llvm.vector.reduce.fadd.v{sums.type.count}f32"
-        return _call(builder, name, ir.FloatType(), ir.FloatType()(-0.0), sums, fastmath=_ANY_ORDER)
+        return call(builder, name, ir.FloatType(), ir.FloatType()(-0.0), sums, fastmath=_ANY_ORDER)
 
     return types.float32(left, right), build
 
 
-def _places(context: Any, builder: Any, table: Any, args: Any, block: _Block) -> list[Any]:
+def places(context: Any, builder: Any, table: Any, args: Any, block: Block) -> list[Any]:
     """Returns a pointer to each vector of the block at `args`: an array, a row and a column."""
     array = context.make_array(table)(context, builder, args[0])
     first = cgutils.get_item_pointer(context, builder, table, array, args[1:3])
@@ -125,7 +133,7 @@ def _places(context: Any, builder: Any, table: Any, args: Any, block: _Block) ->
     return [builder.gep(first, [_INT(n)], inbounds=True) for n in range(block.layout.count)]
 
 
-def _vectors(builder: Any, value: Any, block: _Block) -> list[Any]:
+def vectors(builder: Any, value: Any, block: Block) -> list[Any]:
     """Takes a block apart, or broadcasts a number to the shape of one."""
     if value.type == block.layout:
         return cgutils.unpack_tuple(builder, value)
@@ -135,7 +143,7 @@ def _vectors(builder: Any, value: Any, block: _Block) -> list[Any]:
     return [every] * block.layout.count
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, kind, name)
     return builder.call(function, arguments, **options)
@@ -146,17 +154,17 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
 
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
-        block = left if isinstance(left, _Block) else right
+        block = left if isinstance(left, Block) else right
 
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            pairs = zip(*(_vectors(builder, arg, block) for arg in args), strict=True)
+            pairs = zip(*(vectors(builder, arg, block) for arg in args), strict=True)
             return cgutils.pack_array(builder, [emit(builder, *pair) for pair in pairs])
 
-        return block(*(x if isinstance(x, _Block) else types.float32 for x in (left, right))), build
+        return block(*(x if isinstance(x, Block) else types.float32 for x in (left, right))), build
 
     @overload(function, strict=False, jit_options={"forceinline": True})
     def _(left: Any, right: Any) -> Any:
-        takes_block = isinstance(left, _Block) or isinstance(right, _Block)
+        takes_block = isinstance(left, Block) or isinstance(right, Block)
         return (lambda left, right: apply(left, right)) if takes_block else None
 
 

@@ -10,7 +10,7 @@ from tfmtmd.model.regions import domain_regions
 from tfmtmd.model.stored import StoredModel
 from tfmtmd.tagging.encoders import make_encoder
 
-UNITS_PER_RUN = 1 << 17
+UNITS_PER_RUN = 1 << 16
 """The most that an encoder is given at once, which bounds the memory that a long text takes."""
 MOST_SCORES = 1 << 22
 """About the most tag scores that are held at once, however many labels a model has."""

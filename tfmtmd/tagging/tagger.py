@@ -106,7 +106,7 @@ class Tagger:
             dictionary: Phrases to force or favour: a file, a dict from phrase to label, or a list
                 of phrases, `(phrase, label)` or `(phrase, label, weight)`.
             precision: A transformer multiplies in bfloat16 where the processor has it, unless
-                this is "float32".
+                this is "float32". "int8" makes a BiLSTM faster, and a little less exact.
 
         Raises:
             UserError: The folder holds no usable model, or the dictionary does not fit it.

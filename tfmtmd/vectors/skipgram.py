@@ -23,7 +23,7 @@ import tqdm
 
 from tfmtmd.errors import UserError
 from tfmtmd.kernels.compiling import compiled
-from tfmtmd.kernels.simd import LANES, Width, dot, load, padded, prefetch, store, width_of
+from tfmtmd.kernels.simd import ROW_LANES, Width, dot, load, padded, prefetch, store, width_of
 from tfmtmd.kernels.threads import thread_count
 from tfmtmd.vectors.sampling import CHUNK, Sampler, Windows
 from tfmtmd.vectors.settings import VectorSettings
@@ -132,7 +132,7 @@ def learn(
     """Takes a step for each word of each window, at a rate that falls from window to window."""
     inputs, outputs, anchors, pulls = parameters
     words, centres, firsts, stops, targets = windows
-    (count, columns), dim = targets.shape, LANES * len(width)
+    (count, columns), dim = targets.shape, ROW_LANES * len(width)
     gains = np.empty(columns, np.float32)
     for window in range(count):
         ahead = min(window + 1, count - 1)

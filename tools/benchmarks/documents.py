@@ -23,7 +23,7 @@ from tfmtmd.cli import command
 
 _GAPS = {"line ends": "\n", "spaces": " ", "blank lines": "\n\n"}
 _SENTENCES_PER_DOCUMENT = 20
-_WORDS_PER_RECORD = 12
+_WORDS_PER_RECORD = 8
 _RUNS = {
     "lines": ["--input={}/lines"],
     "JSON Lines": ["--input={}/jsonl", "--text_field=text"],

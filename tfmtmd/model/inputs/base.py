@@ -79,6 +79,8 @@ class Input:
         unit: "char" or "word", if it serves only such models.
         columns: How many ids a unit has.
         may_be_unknown: Whether `--unknown_dropout` may replace its ids by `UNKNOWN_ID`.
+        is_sparse: Whether its vector is the sum of those that each id gives when the others are 0,
+            and most are. Tagging is then faster.
     """
 
     name: ClassVar[str]
@@ -87,6 +89,7 @@ class Input:
     unit: ClassVar[str | None] = None
     columns: ClassVar[int] = 1
     may_be_unknown: ClassVar[bool] = False
+    is_sparse: ClassVar[bool] = False
 
     @classmethod
     def is_wanted(cls, settings: ModelSettings) -> bool:

@@ -58,7 +58,7 @@ class Lexicon(Input):
     classes: tuple[str, ...]
 
     name, flag, file = "lexicon", "lexicon", "word list"
-    columns, may_be_unknown = 12, True
+    columns, may_be_unknown, is_sparse = 12, True, True
 
     @classmethod
     def prepare(cls, context: Context) -> Prepared:

@@ -3,6 +3,8 @@
 import collections
 import dataclasses
 import functools
+import itertools
+import operator
 import sys
 
 import numpy as np
@@ -88,14 +90,15 @@ class Characters(Input):
         tables = np.einsum("cd,wdf->wcf", weights["embeddings"], weights["kernel"])
 
         def embed(ids: np.ndarray) -> np.ndarray:
-            rows = np.ascontiguousarray(ids).view(f"V{ids.itemsize * ids.shape[1]}").ravel()
-            _, firsts, index = np.unique(rows, return_index=True, return_inverse=True)
-            padded = np.pad(ids[firsts], [(0, 0), (_FILTER_WIDTH // 2,) * 2]).T
-            filtered = (
-                sum(table[padded[place + shift]] for shift, table in enumerate(tables))
-                for place in range(ids.shape[1])
-            )
-            return np.tanh(functools.reduce(np.maximum, filtered) + weights["bias"])[index]
+            # Longest first. Past a word's end, every place gives what the first of them does.
+            order = np.argsort(-(lengths := np.count_nonzero(ids, axis=1)))
+            padded = np.pad(ids[order], [(0, 0), (_FILTER_WIDTH // 2,) * 2]).T
+            best = np.full((len(ids), _FILTERS), -np.inf, np.float32)
+            for place in range(min(ids.shape[1], lengths.max(initial=0) + 2)):
+                count = np.count_nonzero(lengths >= place - 1)
+                parts = map(np.take, tables, padded[place:, :count], itertools.repeat(0))
+                np.maximum(best[:count], functools.reduce(operator.iadd, parts), out=best[:count])
+            return np.tanh(best + weights["bias"])[np.argsort(order)]
 
         return embed
 

@@ -1,5 +1,6 @@
 """What a model keeps and gains above its inputs: datasets, domains, CRFs and their tags."""
 
+import dataclasses
 import logging
 from collections.abc import Collection, Mapping, Sequence
 
@@ -8,6 +9,7 @@ import numpy as np
 from tfmtmd.errors import UserError
 from tfmtmd.model.config import ModelConfig, Source
 from tfmtmd.model.stored import StoredModel
+from tfmtmd.text.rules import TextRules
 from tfmtmd.text.tagset import Tagset
 from tfmtmd.training.continuing.domains import donors, with_domains
 from tfmtmd.training.folder import Arrays
@@ -129,3 +131,9 @@ def _shares(name: str, old: Tagset) -> np.ndarray:
     if name in old.names:
         return np.array([name == other for other in old.names], float)
     return old.has_role("S" if name == "O" else name[0]) / len(old.labels)
+
+
+def kept_rules(old: ModelConfig, heads: Mapping[str, Tagset]) -> TextRules:
+    """Returns an old model's rules. Spans that have ceased to tile still start on any mark."""
+    has_gaps = any(own.tiles and not heads.get(name, own).tiles for name, own in old.heads.items())
+    return dataclasses.replace(old.rules, punctuation="") if has_gaps else old.rules

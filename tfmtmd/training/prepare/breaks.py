@@ -21,17 +21,27 @@ _MOST_BROKEN_TEXTS, _MOST_BROKEN_SPANS = 0.2, 0.005
 
 
 def with_breaks(
-    rules: TextRules, wanted: str, sentences: Sequence[Sentence], old: TextRules | None
+    rules: TextRules,
+    wanted: str,
+    sentences: Sequence[Sentence],
+    old: TextRules | None,
+    tiled: Sequence[Sentence] = (),
 ) -> TextRules:
-    """Resolves `--breaks`. A continued model gains none that its `old` data may have ruled out."""
+    """Resolves `--breaks`. A continued model gains none that its `old` data may have ruled out.
+
+    The `tiled` sentences are of tasks whose spans cover all text, and so may start on any mark.
+    """
     if wanted == "none":
         return rules
     if wanted == "sentences" and rules.unit != "word":
         raise UserError("--breaks=sentences is for models with --unit=word. Use paragraphs.")
     most = "sentences" if rules.unit == "word" else "paragraphs"
-    texts, spans, marks = _count(rules.with_breaks(most, PUNCTUATION), sentences)
+    strictest = rules.with_breaks(most, PUNCTUATION)
+    texts, spans, marks = _count(strictest, sentences)
+    more_texts, more_spans, _ = _count(strictest, tiled)
+    texts, spans = texts + more_texts, spans + more_spans
     if wanted == "auto":
-        are_single = texts[Break.SENTENCE] <= _MOST_BROKEN_TEXTS * len(sentences)
+        are_single = texts[Break.SENTENCE] <= _MOST_BROKEN_TEXTS * texts.total()
         are_whole = spans[Break.SENTENCE] <= _MOST_BROKEN_SPANS * spans.total()
         wanted = most if are_single and are_whole else "paragraphs"
         if spans[Break.PARAGRAPH]:
@@ -47,16 +57,13 @@ def with_breaks(
             *(crossing, spans.total(), wanted, BREAKS[BREAKS.index(wanted) - 1]),
         )
     unused = (mark for mark in (old.punctuation if old else PUNCTUATION) if mark not in marks)
-    return rules.with_breaks(wanted, "".join(unused))
+    return rules.with_breaks(wanted, "".join(unused) * (wanted != "none"))
 
 
 def _count(
     rules: TextRules, sentences: Sequence[Sentence]
 ) -> tuple[collections.Counter[int], collections.Counter[int], set[str]]:
-    """Counts texts and spans by the greatest `Break` in them, and finds the marks that start any.
-
-    Spans that cover a text, as words do, must start on punctuation, and are not bound by the rule.
-    """
+    """Counts texts and spans by their greatest `Break`, and finds the marks that start spans."""
     texts, spans, marks = collections.Counter[int](), collections.Counter[int](), set[str]()
     tokenizer = Tokenizer(rules)
     for chunk in chunks(sentences, lambda sentence: len(sentence.text)):
@@ -72,6 +79,5 @@ def _count(
             else:
                 spans[Break.NONE] += len(sentence.spans)
             barred = set(np.compress(units.punctuation[first:last], starts).tolist())
-            opening = {sentence.text[a] for a, _, _ in sentence.spans if a in barred} - marks
-            marks |= opening if opening and not sentence.is_tiled else set()
+            marks |= {sentence.text[a] for a, _, _ in sentence.spans if a in barred}
     return texts, spans, marks

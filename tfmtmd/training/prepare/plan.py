@@ -120,9 +120,6 @@ def make_plan(settings: Settings, tested: bool = True, corpora: list[Corpus] | N
     rules = TextRules.create(model.unit, model.folds, model.window)
     if old:  # Its tables may come from another version of Unicode.
         rules = dataclasses.replace(rules, folds=old.rules.folds, kinds=old.rules.kinds)
-    if settings.given is not None or model.breaks != "auto":
-        texts = [sentence for corpus in corpora for sentence in corpus.train]
-        rules = with_breaks(rules, model.breaks, texts, old.rules if old else None)
     counts = TokenCounts()
     aligned = [align(corpus.train, rules, corpus.spec.name, counts) for corpus in corpora]
     for corpus, sentences in zip(corpora, aligned, strict=True):
@@ -139,6 +136,12 @@ def make_plan(settings: Settings, tested: bool = True, corpora: list[Corpus] | N
     )
     both = [own + others for own, others in zip(aligned, taught, strict=True)]
     heads = _heads(sources, both, old.heads if old else {})
+    if settings.given is not None or model.breaks != "auto":
+        by_tiling: dict[bool, list[Sentence]] = {False: [], True: []}
+        for source, corpus in zip(sources, corpora, strict=True):
+            by_tiling[heads[source.head].tiles] += corpus.train
+        kept = growth.kept_rules(old, heads) if old else None
+        rules = with_breaks(rules, model.breaks, by_tiling[False], kept, by_tiling[True])
 
     def chunks() -> Iterator[Units]:
         texts = (*(corpus.train for corpus in corpora), *extra)
