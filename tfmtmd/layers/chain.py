@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfmtmd.layers import addons, forward_backward
-from tfmtmd.layers.ops import scan
+from tfmtmd.layers.ops import FLOATS, scan
 
 
 def best_path(scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
@@ -37,7 +37,9 @@ def best_path(scores: tf.Tensor, transitions: tf.Tensor, lengths: tf.Tensor) -> 
         tag = tf.argmax(best + onward, axis=1, output_type=tf.int32)
         return tf.gather(entering, tag), tag
 
-    tags = scan(retrace, tf.zeros_like(bests[0]), bests, tf.int32, reverse=True)
+    tags = scan(
+        retrace, tf.zeros_like(bests[0]), bests, tf.TensorSpec(None, tf.int32), reverse=True
+    )
     return tf.transpose(tf.where(live[:, :, 0], tags, 0))
 
 
@@ -157,36 +159,32 @@ def addons_path_score(
 def _forward(steps: tf.Tensor, transitions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns the log weight of all beginnings that end in each tag, and each step's shift."""
 
-    def extend(state: tuple[tf.Tensor, ...], step: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
-        score, first = step
-        alpha = tf.where(first, 0.0, forward_backward.log_matmul(state[0], transitions)) + score
+    def extend(arriving: tf.Tensor, score: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        alpha = arriving + score
         shift = tf.reduce_max(alpha, axis=1, keepdims=True)
-        return alpha - shift, shift
+        alpha -= shift
+        return forward_backward.log_matmul(alpha, transitions), (alpha, shift)
 
-    zeros = tf.zeros_like(steps[0])
-    return tf.scan(extend, (steps, _is_first(steps)), (zeros, zeros[:, :1]))
+    return scan(extend, tf.zeros_like(steps[0]), steps, (FLOATS, FLOATS))
 
 
 def _backward(steps: tf.Tensor, transitions: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
     """Returns the log weight of all endings that follow each tag, up to a shift a step."""
     entering = tf.transpose(transitions)
 
-    def extend(beta: tf.Tensor, following: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+    def extend(beta: tf.Tensor, following: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
         score, followed = following
         beta = tf.where(followed, forward_backward.log_matmul(beta + score, entering), 0.0)
-        return beta - tf.reduce_max(beta, axis=1, keepdims=True)
+        beta -= tf.reduce_max(beta, axis=1, keepdims=True)
+        return beta, beta
 
     following = (_shift_back(steps), _shift_back(live))
-    return tf.scan(extend, following, tf.zeros_like(steps[0]), reverse=True)
+    return scan(extend, tf.zeros_like(steps[0]), following, reverse=True)
 
 
 def _time_major(scores: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     live = tf.range(tf.shape(scores)[1])[:, None, None] < lengths[:, None]
     return tf.transpose(scores, [1, 0, 2]), live
-
-
-def _is_first(steps: tf.Tensor) -> tf.Tensor:
-    return tf.equal(tf.range(tf.shape(steps)[0]), 0)[:, None, None]
 
 
 def _shift_back(steps: tf.Tensor) -> tf.Tensor:

@@ -33,7 +33,8 @@ def in_weights(
         return tf.matmul(reached, matrices) / total, arriving
 
     both = _pair(own, lengths)
-    before, after = _part(scan(extend, tf.ones_like(both[0]), both, tf.float64), lengths)
+    arrivals = scan(extend, tf.ones_like(both[0]), both, tf.TensorSpec(None, tf.float64))
+    before, after = _part(arrivals, lengths)
     live = tf.range(tf.shape(steps)[0])[:, None] < lengths
     sound = tf.reduce_all(~live | (tf.reduce_sum(before * own * after, axis=2) > _LEAST_OVERLAP))
 

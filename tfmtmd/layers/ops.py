@@ -5,30 +5,42 @@ from typing import Any
 
 import tensorflow as tf
 
+FLOATS = tf.TensorSpec(None)
+
 
 def scan(
-    step: Callable[[Any, tf.Tensor], tuple[Any, tf.Tensor]],
+    step: Callable[[Any, Any], tuple[Any, Any]],
     state: Any,
-    inputs: tf.Tensor,
-    dtype: tf.DType = tf.float32,
+    inputs: Any,
+    spec: Any = FLOATS,
     reverse: bool = False,
-) -> tf.Tensor:
+) -> Any:
     """Runs `state, output = step(state, inputs[t])` for every `t`, and stacks the outputs.
 
-    `tf.scan` sets a limit on its iterations, and on a GPU tests it by a copy to the device and
-    back at every step. It also carries its output as the state, and an int32 state lives on the
-    host. Having no such limit, this loop compiles under XLA but its gradient does not.
+    Each of the three may be a tuple of tensors; `spec` describes one output likewise.
+
+    `tf.scan` tests both its index and a limit on its iterations. On a GPU that takes a copy to the
+    host at every step, even under XLA, which then cannot tell the loop's length. This loop tests
+    one of them. It reads from lists, since the index of a gather would be copied too.
     """
-    time = tf.shape(inputs)[0] if inputs.shape[0] is None else inputs.shape[0]
-    unstacked = tf.TensorArray(inputs.dtype, time, element_shape=inputs.shape[1:]).unstack(inputs)
+    each, first = tf.nest.map_structure, tf.nest.flatten(inputs)[0]
+    time = tf.shape(first)[0] if first.shape[0] is None else first.shape[0]
+    lists = each(
+        lambda x: tf.TensorArray(x.dtype, time, element_shape=x.shape[1:]).unstack(x), inputs
+    )
 
-    def advance(done: tf.Tensor, state: Any, outputs: tf.TensorArray) -> tuple[Any, ...]:
+    def advance(done: tf.Tensor, state: Any, outputs: Any) -> tuple[Any, ...]:
         t = time - 1 - done if reverse else done
-        new_state, output = step(state, unstacked.read(t))
-        return done + 1, new_state, outputs.write(t, output)
+        new_state, output = step(state, each(lambda x: x.read(t), lists))
+        each(lambda new, old: new.set_shape(old.shape), new_state, state)
+        return done + 1, new_state, each(lambda array, x: array.write(t, x), outputs, output)
 
-    start = (0, state, tf.TensorArray(dtype, time))
-    return tf.while_loop(lambda done, *_: done < time, advance, start)[-1].stack()
+    start = (0, state, each(lambda x: tf.TensorArray(x.dtype, time, element_shape=x.shape), spec))
+    if tf.__internal__.get_enclosing_xla_context():  # A gradient needs the limit there.
+        ended = tf.while_loop(lambda *_: True, advance, start, maximum_iterations=time)
+    else:
+        ended = tf.while_loop(lambda done, *_: done < time, advance, start)
+    return each(lambda array: array.stack(), ended[-1])
 
 
 def numpy_op(

@@ -7,10 +7,11 @@ the input projection and the weight gradients are each one large product over al
 Tensors are time-major. Gates are in Keras's order: input, forget, candidate, output.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
+
+from tfmtmd.layers.ops import scan
 
 
 def step(cell: tf.Tensor, *gates: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
@@ -59,19 +60,20 @@ def run_for_training(
 
 def _forward(
     projected: tf.Tensor, recurrent: tf.Tensor, mask: tf.Tensor, reverse: bool, keep: int
-) -> list[tf.Tensor]:
+) -> tuple[tf.Tensor, ...]:
     """Returns the first `keep` of: hidden states, cell states, activated gates."""
-    units = recurrent.shape[0]
     recurrent = tf.convert_to_tensor(recurrent)
 
-    def advance(t: tf.Tensor, hidden: tf.Tensor, cell: tf.Tensor) -> tuple[Any, Any]:
-        gates = tf.split(tf.gather(projected, t) + tf.matmul(hidden, recurrent), 4, axis=1)
+    def advance(state: tuple[tf.Tensor, ...], inputs: tuple[tf.Tensor, ...]) -> tuple[Any, Any]:
+        (hidden, cell), (own, live) = state, inputs
+        gates = tf.split(own + tf.matmul(hidden, recurrent), 4, axis=1)
         new_hidden, new_cell, gates = step(cell, *gates)
-        live = tf.gather(mask, t)
         hidden, cell = tf.where(live, new_hidden, hidden), tf.where(live, new_cell, cell)
         return (hidden, cell), (hidden, cell, tf.concat(gates, axis=1))[:keep]
 
-    return _loop(advance, projected, units, [units, units, 4 * units][:keep], reverse)
+    zeros = _zero_states(projected)
+    specs = (*map(tf.TensorSpec.from_tensor, zeros), _step_spec(projected))[:keep]
+    return scan(advance, zeros, (projected, mask), specs, reverse)
 
 
 def _backward(
@@ -83,51 +85,35 @@ def _backward(
     reverse: bool,
 ) -> tf.Tensor:
     """Returns the gradient of the gates before their activation."""
-    units = recurrent.shape[0]
     transposed = tf.transpose(recurrent)
-    previous_cells = _previous(cells, reverse)
 
-    def retreat(t: tf.Tensor, d_hidden: tf.Tensor, d_cell: tf.Tensor) -> tuple[Any, Any]:
-        i, f, g, o = tf.split(tf.gather(gates, t), 4, axis=1)
-        squashed = tf.tanh(tf.gather(cells, t))
-        d_hidden += tf.gather(d_outputs, t)
+    def retreat(state: tuple[tf.Tensor, ...], inputs: tuple[tf.Tensor, ...]) -> tuple[Any, Any]:
+        (d_hidden, d_cell), (d_output, cell, previous_cell, activated, live) = state, inputs
+        i, f, g, o = tf.split(activated, 4, axis=1)
+        squashed = tf.tanh(cell)
+        d_hidden += d_output
         d_new_cell = d_cell + d_hidden * o * (1 - squashed * squashed)
         d_gates = [
             d_new_cell * g * i * (1 - i),
-            d_new_cell * tf.gather(previous_cells, t) * f * (1 - f),
+            d_new_cell * previous_cell * f * (1 - f),
             d_new_cell * i * (1 - g * g),
             d_hidden * squashed * o * (1 - o),
         ]
-        live = tf.gather(mask, t)
         d_step = tf.where(live, tf.concat(d_gates, axis=1), tf.zeros([], gates.dtype))
         d_hidden = tf.where(live, tf.matmul(d_step, transposed), d_hidden)
-        return (d_hidden, tf.where(live, d_new_cell * f, d_cell)), (d_step,)
+        return (d_hidden, tf.where(live, d_new_cell * f, d_cell)), d_step
 
-    return _loop(retreat, gates, units, [4 * units], not reverse)[0]
+    inputs = tf.convert_to_tensor(d_outputs), cells, _previous(cells, reverse), gates, mask
+    return scan(retreat, _zero_states(gates), inputs, _step_spec(gates), not reverse)
 
 
-def _loop(
-    step: Callable[..., tuple[Any, Any]],
-    like: tf.Tensor,
-    units: int,
-    widths: list[int],
-    reverse: bool,
-) -> list[tf.Tensor]:
-    """Runs `step` from two zero states over the time axis of `like`, and stacks its outputs."""
-    time, batch = tf.shape(like)[0], tf.shape(like)[1]
-    zeros = tf.zeros([batch, units], like.dtype)
-    arrays = [tf.TensorArray(like.dtype, time, element_shape=[like.shape[1], w]) for w in widths]
+def _step_spec(gates: tf.Tensor) -> tf.TensorSpec:
+    return tf.TensorSpec(gates.shape[1:], gates.dtype)
 
-    def body(count: tf.Tensor, state: Any, arrays: list[tf.TensorArray]) -> tuple[Any, ...]:
-        t = time - 1 - count if reverse else count
-        new_state, outputs = step(t, *state)
-        new_state = tuple(tf.ensure_shape(part, zeros.shape) for part in new_state)
-        return count + 1, new_state, [a.write(t, x) for a, x in zip(arrays, outputs, strict=True)]
 
-    _, _, arrays = tf.while_loop(
-        lambda count, *_: count < time, body, (0, (zeros, zeros), arrays), maximum_iterations=time
-    )
-    return [array.stack() for array in arrays]
+def _zero_states(gates: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    zeros = tf.zeros([tf.shape(gates)[1], gates.shape[2] // 4], gates.dtype)
+    return zeros, zeros
 
 
 def _previous(states: tf.Tensor, reverse: bool) -> tf.Tensor:

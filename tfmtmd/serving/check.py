@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -129,7 +129,7 @@ def _refuse(faults: Iterable[str]) -> None:
         raise UserError(
             "The export failed its own check, and was not published:\n"
             + "".join(f"  {line}\n" for line in lines)
-            + "Export with TensorFlow 2.22 and Keras 3.16, which the check was written for. If "
+            + "Export with TensorFlow 2.20 to 2.22 and Keras 3.16, which the check knows. If "
             "those are installed, report this message as a bug."
         )
 
@@ -170,8 +170,13 @@ def _gpu_faults(graph: SavedGraph, nodes: Iterable[Any]) -> Iterator[str]:
         # The loop over batches hands each to the GPU. Those within it, over time, must not copy.
         inner = (inner for callee in callees for inner in graph.nodes_under(callee))
         if node.op in _LOOPS and not any(each.op in _LOOPS for each in inner):
-            yield from _copies(graph.functions[node.attr["cond"].func.name], is_condition=True)
-            yield from _copies(graph.functions[node.attr["body"].func.name], is_condition=False)
+            yield from copies_at_each_step(node, graph.functions)
+
+
+def copies_at_each_step(loop: Any, functions: Mapping[str, Any]) -> Iterator[str]:
+    """Describes what a loop on a GPU would exchange with the host, by the kernels' registry."""
+    yield from _copies(functions[loop.attr["cond"].func.name], is_condition=True)
+    yield from _copies(functions[loop.attr["body"].func.name], is_condition=False)
 
 
 def _copies(function: Any, is_condition: bool) -> Iterator[str]:

@@ -113,7 +113,7 @@ class HardwareSettings:
 
     crf: str = setting(
         "auto",
-        "The CRF's back end; auto is tensorflow-addons where it is installed.",
+        "The CRF's back end; auto is tensorflow-addons where it is installed, but for a GPU.",
         *("auto", "addons", "native"),
     )
     engine: str = setting(

@@ -122,7 +122,8 @@ def _hardware(
         is_long = units * hidden_dim**2 > _WORK_WORTH_COMPILING_THE_OPTIMIZER
     return dataclasses.replace(
         settings,
-        crf=_chosen(settings.crf, "addons" if addons.installed() else "native"),
+        # The loop of tensorflow-addons waits for the host at every step.
+        crf=_chosen(settings.crf, "addons" if addons.installed() and not has_gpu else "native"),
         engine=engine,
         xla=_chosen(
             settings.xla, "whole" if distribute == "tpu" else compiled if is_long else "off"
