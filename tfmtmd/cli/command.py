@@ -1,6 +1,8 @@
 """Runs a command: parses its flags, keeps TensorFlow quiet, and words its failures."""
 
+import atexit
 import errno
+import gc
 import io
 import logging
 import os
@@ -35,7 +37,9 @@ def run(
     """
     values = flags.FlagValues()
     define_flags(values)
-    args = sys.argv[1:] if args is None else args
+    if args is None:
+        args = sys.argv[1:]
+        atexit.register(gc.freeze)  # Spares the exit a walk through all that was imported.
     if {"-h", "--help", "--helpfull", "--helpshort"} & set(args):
         return _attempt(lambda: print(_help(description, values)))
     try:

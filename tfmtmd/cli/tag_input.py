@@ -5,12 +5,10 @@ import itertools
 import logging
 import os
 import sys
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from typing import Any
 
-import tqdm
 from absl import flags
-from tqdm.contrib.logging import logging_redirect_tqdm
 
 from tfmtmd.corpus.documents import STDIN, DocumentReader
 from tfmtmd.corpus.documents.records import Document, Group
@@ -87,14 +85,8 @@ class Input:
 
     def records(self) -> Generator[list[Record], None, None]:
         """Yields groups of records. A bad one is reported after all those before it."""
-        # On one terminal with the output, a bar would only be in its way.
-        is_shown = console.is_watched() and not sys.stdout.isatty()
-        bar = tqdm.tqdm(
-            total=self._reader.size, unit="B", unit_scale=True, leave=False, disable=not is_shown
-        )
-        loggers = [logging.getLogger("tfmtmd")]
-        with bar, logging_redirect_tqdm(loggers) if is_shown else contextlib.nullcontext():
-            for group in self._reader.read(bar.update):
+        with _progress(self._reader.size) as advance:
+            for group in self._reader.read(advance):
                 yield from self._split(group)
 
     def reject(self, fault: UserError) -> None:
@@ -144,3 +136,17 @@ class Input:
             self._renamed.add(name)
             _log.warning("The output has its own %r, so the input's is %r.", name, names[name])
         return {names.get(name, name): value for name, value in kept.items()}
+
+
+@contextlib.contextmanager
+def _progress(size: int | None) -> Iterator[Callable[[int], object]]:
+    """Yields what moves a bar on by some bytes."""
+    # On one terminal with the output, a bar would only be in its way.
+    if not console.is_watched() or sys.stdout.isatty():
+        yield lambda _: None
+        return
+    import tqdm.contrib.logging  # It takes a tenth of the time that one line does.
+
+    bar = tqdm.tqdm(total=size, unit="B", unit_scale=True, leave=False)
+    with bar, tqdm.contrib.logging.logging_redirect_tqdm([logging.getLogger("tfmtmd")]):
+        yield bar.update

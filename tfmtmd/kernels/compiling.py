@@ -1,5 +1,7 @@
 """How the project's loops are compiled."""
 
+import contextlib
+import copy
 import functools
 import zlib
 from collections.abc import Callable
@@ -7,7 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import codegen
+from numba.core import caching, codegen
+from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -20,10 +23,22 @@ def compiled(function: _Function) -> _Function:
     # Numba sees a change to the function's own file, but not to one that it calls into. It names
     # the cache after the function, so the name is made to change with its package and this one.
     function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
-    try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:  # Neither place is writable.
-        return numba.njit(function, nogil=True, error_model="numpy")
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy")
+    with contextlib.suppress(RuntimeError):  # Neither place is writable.
+        dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+class _Cache(caching.FunctionCache):
+    """What `cache=True` sets, but it loads machine code without first importing the compiler.
+
+    That import is a third of the time that `tag` takes for one line.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        context = copy.copy(target_context)
+        context.refresh = functools.partial(rtsys.initialize, target_context)
+        return super().load_overload(sig, context)
 
 
 def has_feature(name: str) -> bool:
