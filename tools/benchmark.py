@@ -2,6 +2,7 @@
 
 python tools/benchmark.py speed --model_dir=DIR --input=FILE --dataset=...
 python tools/benchmark.py documents --model_dir=DIR --test=FILE --records=1000000
+python tools/benchmark.py students --model_dir=DIR --test=FILE --spacy_dir=DIR
 python tools/benchmark.py transformer --encoder=NAME --dataset=...
 python tools/benchmark.py vectors --corpus=FILE --wordsim=DIR
 """
@@ -9,13 +10,14 @@ python tools/benchmark.py vectors --corpus=FILE --wordsim=DIR
 import sys
 from collections.abc import Sequence
 
-from benchmarks import documents, speed, transformer, vectors
+from benchmarks import documents, speed, students, transformer, vectors
 
 from tfmtmd.errors import unknown
 
 _BENCHMARKS = {
     "speed": speed.main,
     "documents": documents.main,
+    "students": students.main,
     "transformer": transformer.main,
     "vectors": vectors.main,
 }

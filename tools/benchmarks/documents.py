@@ -80,6 +80,8 @@ def _records(model_dir: str, examples: Sequence[Example], count: int) -> Iterato
     with tempfile.TemporaryDirectory() as folder:
         _write(Path(folder), texts, count)
         plain = 0.0
+        Path(folder, "one").write_text(texts[0], encoding="utf-8")  # To compile the kernels.
+        run_python("-m", "tfmtmd.tag", f"--model_dir={model_dir}", f"--input={folder}/one")
         for name, own in _RUNS.items():
             arguments = [f"--model_dir={model_dir}", *(flag.format(folder) for flag in own)]
             cost = run_python("-m", "tfmtmd.tag", *arguments, keep_stdout=False)

@@ -26,7 +26,9 @@ _log = logging.getLogger("tfmtmd.benchmark")
 
 def _define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("model_dir", None, "A trained model, to time tagging.", values)
-    flags.DEFINE_string("rich_model_dir", None, "Another, with bigrams and a lexicon.", values)
+    flags.DEFINE_string(
+        "rich_model_dir", None, "Another, with more inputs, for its first task.", values
+    )
     flags.DEFINE_string("input", None, "A file with a text a line, to tag.", values)
     flags.DEFINE_string("task", None, "The task to time; by default the model's first.", values)
     flags.DEFINE_string(

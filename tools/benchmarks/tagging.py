@@ -21,7 +21,8 @@ from tfmtmd.tagging.predictor import Predictor
 
 _SENTENCE_LENGTH, _SENTENCE_REPEATS = 50, 100
 _BATCH_SIZE = 64
-_PLAIN, _EXPORT = "spans", "export, all tasks and probabilities"
+_PLAIN, _INT8, _RICH = "spans", "spans, int8", "spans, more inputs"
+_EXPORT = "export, all tasks and probabilities"
 
 Tag = Callable[[Sequence[str]], object]
 
@@ -42,12 +43,11 @@ def measure(
         "spans and probabilities": (functools.partial(tagger.tag, task=task), model),
         "spans of all tasks": (functools.partial(tagger.tag, scores=False), model),
     }
+    ours[_INT8] = _in(model_dir, "int8", task), model
     if rich_dir:
         rich = load_keras_model(rich_dir)
-        ours["spans, more inputs"] = (
-            functools.partial(Tagger.load(rich_dir).tag, task=task, scores=False),
-            rich,
-        )
+        for precision in ("float32", "int8"):
+            ours[f"{_RICH}, {precision}"] = _in(rich_dir, precision, rich.config.tasks[0]), rich
     ours[_EXPORT] = _exported(model_dir), model
     peers = dict(_peers(model, task))
 
@@ -62,8 +62,8 @@ def measure(
         others = {
             _PLAIN: (torch, "jieba"),
             _EXPORT: (race.fastest("all tasks in PyTorch"), torch),
-        }.get(name, (_PLAIN,))
-        share = speed * _operations(ours[name][1]) / limit
+        }.get(name, (_PLAIN, "jieba"))
+        share = None if "int8" in name else speed * _operations(ours[name][1]) / limit
         yield Figure(f"tagging, {name}", speed, "characters/s", race.speedups(name, *others), share)
 
     sentence = ["".join(texts)[:_SENTENCE_LENGTH]]
@@ -72,6 +72,11 @@ def measure(
         ratios = {torch: waits[torch] / waits[name]} if torch in peers and name in ours else {}
         yield Figure(f"one sentence, {name}", 1000 * waits[name], "ms", ratios)
     yield Figure("as one line, spans that a single pass finds too", _agreement(model, texts), "%")
+
+
+def _in(model_dir: str, precision: str, task: str) -> Tag:
+    tagger = Tagger.load(model_dir, precision=precision)
+    return functools.partial(tagger.tag, task=task, scores=False)
 
 
 def _agreement(model: TaggerModel, texts: Sequence[str]) -> float:
@@ -119,9 +124,8 @@ def _exported(model_dir: str) -> Tag:
 
 
 def _operations(model: TaggerModel) -> int:
-    """Returns a unit's products and sums in the BiLSTM, but for those of its own vector."""
-    units = model.config.encoder.hidden_dim
-    return 2 * 8 * units * (units + sum(each.size for each in model.config.inputs[1:]))
+    """Returns a unit's products and sums in the BiLSTM, but for those of its inputs."""
+    return 2 * 8 * model.config.encoder.hidden_dim**2
 
 
 def _wait(tag: Tag, sentence: Sequence[str]) -> float:
