@@ -21,8 +21,10 @@ def main(server: str, model_name: str, *texts: str) -> None:
             connection.request("POST", f"/v1/models/{model_name}:predict", body)
             response = connection.getresponse()
             answer = json.load(response)
-    except OSError as error:
+    except (OSError, http.client.HTTPException) as error:
         sys.exit(f"No answer from {server}: {error}")
+    except ValueError:  # Such as a proxy's own page.
+        sys.exit(f"{server} answered {response.status} {response.reason}, and not in JSON.")
     if "error" in answer:
         is_late = response.status == http.HTTPStatus.GATEWAY_TIMEOUT
         sys.exit(answer["error"] + is_late * " Send less, or raise --rest_api_timeout_in_ms.")

@@ -10,7 +10,7 @@ import pytest
 
 from tests import support
 from tests.conftest import ROOT
-from tfmtmd import Tagger
+from tfmtmd import Tagger, read
 
 CHARS = ROOT / "tests/stored/v2_char/run"
 
@@ -66,6 +66,12 @@ def test_it_packs_describes_and_tags_a_table(run):
     assert json.loads(run("info", "--model_dir=model.zip", "--json"))["tasks"] == ["seg", "ner"]
     flags = ["--model_dir=model.zip", "--task=ner", "--text_field=t", "--output_format=csv"]
     assert "7,ner,1,3,LOC,北京," in run("tag", *flags, text="id,t\n7,去北京\n")
+
+
+def test_it_reads_labelled_files(environment):
+    code = f"import tfmtmd; print(len(tfmtmd.read('{ROOT}/docs/example/test.jsonl')))"
+    printed = subprocess.check_output([environment / "bin/python", "-I", "-c", code])
+    assert int(printed) == len(read(ROOT / "docs/example/test.jsonl")) > 0
 
 
 def test_what_it_lacks_is_named(run, tmp_path):

@@ -32,6 +32,13 @@ def test_a_document_gets_the_taggers_spans():
     assert nlp.pipe_labels == {"tfmtmd": ["word", "LOC"]}
 
 
+def test_a_saved_pipeline_keeps_its_precision(tmp_path):
+    [wanted] = Tagger.load(CHARS, precision="int8").tag(TEXTS[:1], "ner")
+    (nlp := pipeline(precision="int8")).to_disk(tmp_path)
+    for each in (nlp, spacy.load(tmp_path)):
+        assert each(TEXTS[0]).spans["ner"].attrs["scores"] == [span.score for span in wanted]
+
+
 def test_a_span_inside_a_token_is_widened_and_keeps_its_offsets():
     doc = pipeline("en", task="ner")(TEXTS[0])
     assert entities(doc) == [(0, 9, "LOC")]

@@ -82,6 +82,18 @@ def test_a_baseline_is_scored_as_by_itself_in_the_table_the_json_and_the_page(ru
     assert [line.split()[-6:] for line in printed] == [" ".join(r[2:]).split() for r in shown]
 
 
+def test_int8_rounds_the_model_and_not_its_baseline(run, monkeypatch):
+    precisions, load = [], Predictor.load
+
+    def noted(folder, precision):
+        precisions.append(precision)
+        return load(folder, precision=precision)
+
+    monkeypatch.setattr(Predictor, "load", noted)
+    run(*MODEL, BASELINE, "--precision=int8")
+    assert precisions == ["int8", "auto"]
+
+
 def test_a_baseline_without_the_domain_is_named(tmp_path, capsys):
     config = shutil.copytree(STORED / "v1_char/run", tmp_path / "other") / "model.json"
     config.write_bytes(config.read_bytes().replace(b'"social"', b'"web"'))

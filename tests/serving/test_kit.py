@@ -1,8 +1,10 @@
 """The files in `export/` agree with each other and with an export, and the examples run."""
 
+import http.server
 import json
 import re
 import string
+import threading
 from pathlib import PurePosixPath
 
 import pytest
@@ -140,3 +142,15 @@ def test_the_rest_example_sends_no_empty_request_and_explains_a_timeout(server, 
         run_example("call_rest.py", rest, "tagger")
         with pytest.raises(SystemExit, match=r"Timed out .* raise --rest_api_timeout_in_ms"):
             run_example("call_rest.py", rest, "tagger", "ab")
+
+
+def test_the_rest_example_names_a_proxys_error():
+    class Proxy(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_error(504)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.handle_request).start()
+        with pytest.raises(SystemExit, match="answered 504 Gateway Timeout, and not in JSON"):
+            run_example("call_rest.py", f"127.0.0.1:{proxy.server_port}", "tagger", "ab")

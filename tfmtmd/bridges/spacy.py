@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from tfmtmd.tagging.tagger import Tagger
 
 _MODEL, _DICTIONARY = "model.zip", "dictionary.json"
-_DEFAULTS = {"model_dir": None, "task": None, "domain": None, "dictionary": None}
+_DEFAULTS = dict.fromkeys(("model_dir", "task", "domain", "dictionary")) | {"precision": "auto"}
 
 
 @Language.factory("tfmtmd", default_config=_DEFAULTS, assigns=["doc.ents", "doc.spans"])
@@ -34,8 +34,9 @@ def make_component(
     task: str | None,
     domain: str | None,
     dictionary: str | None,
+    precision: str,
 ) -> "Component":
-    return Component(model_dir, task, domain, dictionary)
+    return Component(model_dir, task, domain, dictionary, precision)
 
 
 class Component:
@@ -46,10 +47,15 @@ class Component:
     """
 
     def __init__(
-        self, model_dir: str | None, task: str | None, domain: str | None, dictionary: str | None
+        self,
+        model_dir: str | None,
+        task: str | None,
+        domain: str | None,
+        dictionary: str | None,
+        precision: str,
     ) -> None:
         self._model_dir, self._dictionary = model_dir, dictionary
-        self._task, self._domain = task, domain
+        self._task, self._domain, self._precision = task, domain, precision
         self._loaded: Tagger | None = None
 
     @property
@@ -60,7 +66,9 @@ class Component:
         if self._loaded is None:
             if not self._model_dir:
                 raise UserError('Name a model: add_pipe("tfmtmd", config={"model_dir": ...}).')
-            self._loaded = Tagger.load(self._model_dir, dictionary=self._dictionary)
+            self._loaded = Tagger.load(
+                self._model_dir, dictionary=self._dictionary, precision=self._precision
+            )
         return self._loaded
 
     @property
@@ -100,7 +108,7 @@ class Component:
         from tfmtmd.tagging.tagger import Tagger
 
         rows = files.read_json(Path(path, _DICTIONARY))
-        self._loaded = Tagger.load(Path(path, _MODEL), dictionary=rows)
+        self._loaded = Tagger.load(Path(path, _MODEL), dictionary=rows, precision=self._precision)
         return self
 
     def _annotate(self, doc: Doc, tagged: "TaggedText", tasks: tuple[str, ...]) -> Doc:

@@ -2,8 +2,6 @@
 
 import re
 
-from google.protobuf import text_encoding
-
 from tfmtmd.errors import UserError
 
 MODEL_NAME = "tagger"
@@ -45,6 +43,8 @@ def check_name(model_name: str) -> None:
 
 def models(model_name: str, url: str | None = None) -> str:
     """`url` is that of a folder in a bucket, which a server reads where it is."""
+    from google.protobuf import text_encoding  # The small install imports this module without it.
+
     base_path = text_encoding.CEscape(url or f"/models/{model_name}", as_utf8=True)
     return f"""\
 # For --model_config_file. Later exports leave this file as it is.

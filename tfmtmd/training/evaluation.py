@@ -31,7 +31,8 @@ class Evaluator:
         self._predictor = Predictor.load(model_dir, precision=precision)
         self._folder = RunFolder(model_dir)
         self._words = read_words(self._folder.path)
-        self._baseline = Evaluator(baseline_dir, None, precision) if baseline_dir else None
+        unrounded = "auto" if precision == "int8" else precision
+        self._baseline = Evaluator(baseline_dir, None, unrounded) if baseline_dir else None
 
     def corpora(
         self, specs: Sequence[Dataset], split: str, manual_dir: str | None, data_dir: str | None

@@ -15,7 +15,7 @@ from absl import flags
 
 from benchmarks.speed import table
 from benchmarks.timing import Figure, Race
-from tfmtmd import Example, Tagger, read
+from tfmtmd import Example, Tagger, UserError, read
 from tfmtmd.cli import command
 from tfmtmd.io import figures
 from tfmtmd.model.stored import opened
@@ -65,6 +65,8 @@ def _rivals(values: flags.FlagValues) -> dict[Rival, Tag]:
     for folder in values.model_dir:
         with opened(folder) as stored:
             size = stored.config.encoder.hidden_dim
+        if ("int8", size) in rivals:
+            raise UserError(f"{folder} is the second model with --hidden_dim={size}. Give one.")
         for precision in ("float32", "int8"):
             tagger = Tagger.load(folder, precision=precision)
             rivals[precision, size] = functools.partial(_spans, tagger)
