@@ -19,16 +19,18 @@ def train(examples: Sequence[Example], folder: Path) -> None:
     nlp.add_pipe("ner")
     # It warns of each span that cuts one of its tokens, and takes that as unknown.
     with warnings.catch_warnings(action="ignore"):
-        lessons = [
-            SpacyExample.from_dict(nlp.make_doc(each.text), {"entities": list(each.spans)})
-            for each in examples
-        ]
+        lessons = [_lesson(nlp, each) for each in examples]
         optimizer = nlp.initialize(lambda: lessons)
         for _ in range(_EPOCHS):
             random.shuffle(lessons)
             for batch in spacy.util.minibatch(lessons, _BATCH_SIZE):
                 nlp.update(batch, drop=0.1, sgd=optimizer)
     nlp.to_disk(folder)
+
+
+def _lesson(nlp: spacy.Language, example: Example) -> SpacyExample:
+    entities = [(span.start, span.end, span.label) for span in example.spans]
+    return SpacyExample.from_dict(nlp.make_doc(example.text), {"entities": entities})
 
 
 class SpacyTagger:

@@ -88,7 +88,7 @@ def _name(rival: Rival) -> str:
 
 
 def _f1(examples: Sequence[Example], found: Iterable[Iterable[Any]]) -> float:
-    gold = {(row, *span) for row, each in enumerate(examples) for span in each.spans}
+    gold = {(row, s.start, s.end, s.label) for row, each in enumerate(examples) for s in each.spans}
     ours = {(row, *span) for row, spans in enumerate(found) for span in spans}
     return 200 * len(gold & ours) / (len(gold) + len(ours))
 
