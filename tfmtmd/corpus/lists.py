@@ -8,8 +8,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tfmtmd.corpus.formats import json_files
-from tfmtmd.corpus.formats.table import join_tokens
 from tfmtmd.corpus.list_fields import DELIMITERS, Fields, unquoted
 from tfmtmd.errors import UserError
 from tfmtmd.io import compression, records, signatures
@@ -285,6 +283,9 @@ def _pieces(item: Item, name: str, fields: Fields) -> Iterator[Item]:
 
 def _array(lines: Sequence[str], name: str) -> list[_Row]:
     """Reads a list of phrases, or of rows, in JSON or as Python prints it."""
+    # Importing the readers of labelled files would add a tenth to every start of `tag`.
+    from tfmtmd.corpus.formats import json_files
+
     try:
         values = list(json_files.literal("\n".join(lines)))
     except (ValueError, TypeError) as error:
@@ -325,6 +326,8 @@ def _from_objects(found: Sequence[records.Record], name: str) -> Iterator[Item]:
 def _phrase(pattern: Any, place: str) -> str:
     """Takes a string, or spaCy's list of tokens if it says no more than how each is spelt."""
     if isinstance(pattern, list):
+        from tfmtmd.corpus.formats.table import join_tokens
+
         spelt = [
             value
             for token in pattern
