@@ -99,9 +99,11 @@ def _draw(points: Mapping[Rival, tuple[float, float]], path: Path) -> None:
         axes = figure.subplots()
         for kind in dict.fromkeys(kind for kind, _ in points):
             own = {size: (x / 1000, y) for (its, size), (x, y) in points.items() if its == kind}
-            axes.plot(*zip(*own.values(), strict=True), marker="o", label=kind)
+            [line] = axes.plot(*zip(*own.values(), strict=True), marker="o", label=kind)
+            offset = (-8, 7 if kind == "int8" else -15)
+            style: dict[str, Any] = {"textcoords": "offset points", "color": line.get_color()}
             for size, point in own.items():
-                axes.annotate(str(size or ""), point, (4, 5), textcoords="offset points")
+                axes.annotate(str(size or ""), point, offset, **style)
         axes.set(xlabel="thousand words a second", ylabel="F1", xlim=(0, None))
         axes.margins(0.1)
         axes.legend(frameon=False, loc="lower right")
