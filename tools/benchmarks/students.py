@@ -19,6 +19,7 @@ from tfmtmd import Example, Tagger, UserError, read
 from tfmtmd.cli import command
 from tfmtmd.io import figures
 from tfmtmd.model.stored import opened
+from tfmtmd.scoring.spans import Counts
 
 _WORDS_TIMED = 60_000
 _SPACY = "spaCy"
@@ -90,7 +91,7 @@ def _name(rival: Rival) -> str:
 def _f1(examples: Sequence[Example], found: Iterable[Iterable[Any]]) -> float:
     gold = {(row, s.start, s.end, s.label) for row, each in enumerate(examples) for s in each.spans}
     ours = {(row, *span) for row, spans in enumerate(found) for span in spans}
-    return 200 * len(gold & ours) / (len(gold) + len(ours))
+    return Counts(len(gold), len(ours), len(gold & ours)).f1
 
 
 def _draw(points: Mapping[Rival, tuple[float, float]], path: Path) -> None:
